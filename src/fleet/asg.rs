@@ -1,0 +1,157 @@
+//! An Auto Scaling group and its instances.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{InstanceType, Sizes, Tags, TemplateRef, TypeList};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Asg {
+    pub name: String,
+    /// In capacity units when the overrides are weighted.
+    pub sizes: Sizes,
+    pub zones: Vec<String>,
+    pub subnets: Vec<String>,
+    /// The plain template, or the mixed policy's.
+    pub template: Option<TemplateRef>,
+    pub launch_configuration: Option<String>,
+    pub overrides: Vec<Override>,
+    /// Present exactly when the group has a mixed instances policy.
+    pub distribution: Option<Distribution>,
+    pub instances: Vec<Instance>,
+    pub tags: Tags,
+    /// Set only while the group is being deleted.
+    pub status: Option<String>,
+    /// The only service that may change the group, if there is one.
+    pub operator: Option<String>,
+    pub suspended_processes: Vec<String>,
+    /// Classic load balancer names, target group ARNs and other traffic sources.
+    pub traffic_sources: Vec<String>,
+    pub has_warm_pool: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Override {
+    pub instance_type: Option<InstanceType>,
+    pub weight: Option<u32>,
+    pub template: Option<TemplateRef>,
+    pub image_id: Option<String>,
+    /// Attribute-based selection, in words.
+    pub requirements: Option<String>,
+}
+
+/// How a mixed policy buys capacity, with AWS's defaults filled in.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Distribution {
+    pub on_demand_strategy: String,
+    pub spot_strategy: String,
+    pub on_demand_base: u32,
+    pub on_demand_percent: u32,
+    /// Distribution segments follow the overrides' order whatever the strategies say.
+    pub has_segments: bool,
+}
+
+impl Default for Distribution {
+    fn default() -> Self {
+        Self {
+            on_demand_strategy: "prioritized".into(),
+            spot_strategy: "lowest-price".into(),
+            on_demand_base: 0,
+            on_demand_percent: 100,
+            has_segments: false,
+        }
+    }
+}
+
+impl Distribution {
+    pub fn buys_on_demand(&self) -> bool {
+        self.has_segments || self.on_demand_base > 0 || self.on_demand_percent > 0
+    }
+
+    pub fn buys_spot(&self) -> bool {
+        !self.has_segments && self.on_demand_percent < 100
+    }
+
+    pub fn on_demand_follows_order(&self) -> bool {
+        self.has_segments || (self.buys_on_demand() && self.on_demand_strategy == "prioritized")
+    }
+
+    pub fn follows_order(&self) -> bool {
+        self.on_demand_follows_order() || (self.buys_spot() && self.spot_strategy == "capacity-optimized-prioritized")
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Instance {
+    pub id: String,
+    pub instance_type: Option<InstanceType>,
+    pub zone: String,
+    /// The lifecycle state, such as `InService` or `Terminating:Wait`.
+    pub state: String,
+    pub healthy: bool,
+    pub protected: bool,
+    pub weight: Option<u32>,
+}
+
+impl Instance {
+    pub fn in_service(&self) -> bool {
+        self.state == "InService"
+    }
+}
+
+/// What only EC2 knows about an instance.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct InstanceFacts {
+    pub instance_type: Option<InstanceType>,
+    pub spot: bool,
+    pub launched_at: Option<Timestamp>,
+}
+
+impl Asg {
+    pub fn in_service(&self) -> impl Iterator<Item = &Instance> {
+        self.instances.iter().filter(|instance| instance.in_service())
+    }
+
+    /// `InService` capacity, in the unit of `sizes`.
+    pub fn capacity(&self) -> u32 {
+        self.in_service().map(|instance| self.weight_of(instance)).sum()
+    }
+
+    pub fn weight_of(&self, instance: &Instance) -> u32 {
+        let listed = || self.overrides.iter().find(|entry| entry.instance_type == instance.instance_type)?.weight;
+        instance.weight.or_else(listed).unwrap_or(1)
+    }
+
+    pub fn is_short(&self) -> bool {
+        self.capacity() < self.sizes.desired
+    }
+
+    pub fn is_weighted(&self) -> bool {
+        self.overrides.iter().any(|entry| entry.weight.is_some())
+    }
+
+    pub fn override_types(&self) -> TypeList {
+        self.overrides.iter().filter_map(|entry| entry.instance_type.clone()).collect()
+    }
+
+    /// The cluster and managed group that EKS made this ASG for.
+    pub fn managed_by(&self) -> Option<(&str, &str)> {
+        Some((self.tags.get("eks:cluster-name")?, self.tags.get("eks:nodegroup-name")?))
+    }
+
+    /// The cluster that the ASG is tagged for.
+    pub fn cluster(&self) -> Option<&str> {
+        let keyed = |prefix: &str| {
+            let names = self.tags.keys().filter_map(|key| key.strip_prefix(prefix));
+            // Cluster Autoscaler's switch and its node-template hints share the prefix.
+            names.into_iter().find(|name| !name.is_empty() && *name != "enabled" && !name.contains('/'))
+        };
+        let valued = |key: &str| self.tags.get(key).map(String::as_str);
+        keyed("kubernetes.io/cluster/")
+            .or_else(|| keyed("k8s.io/cluster/"))
+            .or_else(|| keyed("sigs.k8s.io/cluster-api-provider-aws/cluster/"))
+            .or_else(|| valued("eks:cluster-name"))
+            .or_else(|| valued("alpha.eksctl.io/cluster-name"))
+            .or_else(|| keyed("k8s.io/cluster-autoscaler/"))
+    }
+}

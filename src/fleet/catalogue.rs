@@ -1,0 +1,104 @@
+//! What EC2 says about instance types, and which zones offer them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{AwsError, InstanceType};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct TypeSpec {
+    pub vcpus: u32,
+    pub memory_mib: u64,
+    pub architectures: Vec<String>,
+    pub gpus: u32,
+    /// Every GPU, Neuron, FPGA or media device, as `1× NVIDIA T4`.
+    pub accelerators: Vec<String>,
+    pub burstable: bool,
+    pub current_generation: bool,
+    pub bare_metal: bool,
+    pub supports_spot: bool,
+    /// Bytes of local disk are not compared, but its presence is worth a word.
+    pub local_disk: bool,
+    /// Network interfaces on the default card, and IPv4 addresses on each.
+    pub interfaces: u32,
+    pub addresses_per_interface: u32,
+}
+
+impl TypeSpec {
+    /// The pod limit that EKS gives with the VPC CNI's defaults. `None` when EC2 gave no network figures.
+    pub fn max_pods(&self) -> Option<u32> {
+        let pods = self.interfaces * self.addresses_per_interface.checked_sub(1)? + 2;
+        Some(pods.min(if self.vcpus < 30 { 110 } else { 250 }))
+    }
+
+    pub fn memory_gib(&self) -> f64 {
+        self.memory_mib as f64 / 1024.0
+    }
+
+    pub fn runs(&self, architecture: &str) -> bool {
+        self.architectures.iter().any(|own| own == architecture)
+    }
+
+    /// Whether `other` has this type's memory to within 10%.
+    pub fn memory_close_to(&self, other: &Self) -> bool {
+        self.memory_mib.abs_diff(other.memory_mib) * 10 <= self.memory_mib
+    }
+}
+
+/// One fact about types, known for those that EC2 has been asked about.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ByType<T> {
+    /// `None` where EC2 was asked and does not have the type in this region.
+    pub known: BTreeMap<InstanceType, Option<T>>,
+    /// Whether the whole region has been read, so that a type outside `known` does not exist there.
+    pub complete: bool,
+    pub error: Option<AwsError>,
+}
+
+/// The answer for one type.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Lookup<'a, T> {
+    Found(&'a T),
+    /// EC2 does not have it in this region.
+    Absent,
+    /// Not read: not yet, or not at all because of the error.
+    Unread(Option<&'a AwsError>),
+}
+
+impl<T> ByType<T> {
+    pub fn lookup(&self, kind: &InstanceType) -> Lookup<'_, T> {
+        match self.known.get(kind) {
+            Some(Some(fact)) => Lookup::Found(fact),
+            Some(None) => Lookup::Absent,
+            None if self.complete => Lookup::Absent,
+            None => Lookup::Unread(self.error.as_ref()),
+        }
+    }
+
+    pub fn get(&self, kind: &InstanceType) -> Option<&T> {
+        self.known.get(kind)?.as_ref()
+    }
+
+    /// The types that exist, by name.
+    pub fn iter(&self) -> impl Iterator<Item = (&InstanceType, &T)> {
+        self.known.iter().filter_map(|(kind, fact)| Some((kind, fact.as_ref()?)))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Catalogue {
+    pub specs: ByType<TypeSpec>,
+    /// The zones that offer each type. Offered does not mean in stock.
+    pub offerings: ByType<BTreeSet<String>>,
+}
+
+impl Catalogue {
+    /// Those of `zones` that do not offer the type. `None` when offerings have not been read.
+    pub fn zones_lacking<'a>(&self, kind: &InstanceType, zones: &'a [String]) -> Option<Vec<&'a str>> {
+        let offered = match self.offerings.lookup(kind) {
+            Lookup::Found(offered) => Some(offered),
+            Lookup::Absent => None,
+            Lookup::Unread(_) => return None,
+        };
+        Some(zones.iter().filter(|zone| !offered.is_some_and(|set| set.contains(*zone))).map(String::as_str).collect())
+    }
+}

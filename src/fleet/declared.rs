@@ -1,0 +1,57 @@
+//! The declared layer of one live group.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use super::{Finding, TypeList};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Location {
+    pub file: PathBuf,
+    pub line: usize,
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file.display(), self.line)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tool {
+    Terraform,
+    Eksctl,
+    ClusterApi,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Expect,
+    Pin,
+    File { tool: Tool, at: Location },
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Expect => f.write_str("--expect"),
+            Self::Pin => f.write_str("your pin"),
+            Self::File { at, .. } => at.fmt(f),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Declared {
+    /// `None` when the value cannot be computed, the match is ambiguous, or the file gives criteria.
+    pub types: Option<TypeList>,
+    pub origin: Origin,
+    /// What is wrong with the declaration itself: `ignored-key`, `invalid-declaration`, `declared-unresolved`.
+    pub findings: Vec<Finding>,
+    /// One sentence on why the declared list may never have reached AWS, where the file shows it.
+    pub explanation: Option<String>,
+}
+
+/// Ends every fix and patch for a managed group that a deployment tool owns.
+pub const DEPLOY_WARNING: &str = "Deploying a new list through Terraform or CloudFormation replaces the group without \
+     honouring disruption budgets; run `nodedrift apply --via replace` first.";

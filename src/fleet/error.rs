@@ -1,0 +1,69 @@
+//! A failed AWS call, in terms that need no SDK.
+
+use std::fmt;
+
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Cause {
+    /// No credentials or no region, or credentials that AWS does not know.
+    Setup,
+    Expired,
+    ClockSkew,
+    Denied,
+    Throttled,
+    NotFound,
+    /// AWS understood the request and said no, so a write did not happen.
+    Refused,
+    /// The next three leave it open whether a write happened.
+    Timeout,
+    Network,
+    Server,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct AwsError {
+    /// The IAM action, such as `eks:DescribeNodegroup`.
+    pub action: &'static str,
+    pub cause: Cause,
+    /// AWS's error code, where it answered.
+    pub code: Option<String>,
+    pub message: String,
+    /// What the operator can do about it.
+    pub fix: Option<String>,
+}
+
+impl AwsError {
+    pub fn new(action: &'static str, cause: Cause, message: impl AsRef<str>) -> Self {
+        let message = super::text::clean(message.as_ref()).into_owned();
+        Self { action, cause, code: None, message, fix: None }
+    }
+
+    /// Whether a write that ended in this error may have happened all the same.
+    pub fn outcome_unknown(&self) -> bool {
+        matches!(self.cause, Cause::Timeout | Cause::Network | Cause::Server)
+    }
+
+    /// Whether every other call with these credentials will fail in the same way.
+    pub fn affects_every_call(&self) -> bool {
+        matches!(self.cause, Cause::Setup | Cause::Expired | Cause::ClockSkew)
+    }
+}
+
+impl fmt::Display for AwsError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (action, message) = (self.action, &self.message);
+        match self.cause {
+            Cause::Setup => write!(f, "{message}"),
+            Cause::Expired => write!(f, "the credentials have expired: {message}"),
+            Cause::ClockSkew => write!(f, "this machine's clock is too far from AWS's: {message}"),
+            Cause::Denied => write!(f, "{action} was denied: {message}"),
+            Cause::Throttled => write!(f, "{action} was throttled: {message}"),
+            Cause::Timeout => write!(f, "{action} timed out: {message}"),
+            _ => write!(f, "{action} failed: {message}"),
+        }
+    }
+}
+
+impl std::error::Error for AwsError {}

@@ -1,0 +1,128 @@
+//! Things that happened to a group: scaling activities, EKS updates and our own changes.
+
+use jiff::Timestamp;
+
+use super::{GroupId, TemplateVersion, TypeList};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Activity {
+    pub started_at: Timestamp,
+    /// `Successful`, `Failed`, `InProgress` and so on.
+    pub status: String,
+    pub description: String,
+    /// AWS's reason for a failure.
+    pub message: Option<String>,
+    pub zone: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LaunchFailure {
+    Capacity,
+    SpotCapacity,
+    SpotPrice,
+    Quota,
+    SpotQuota,
+    Zone,
+    Subnet,
+    Architecture,
+    Other,
+}
+
+impl LaunchFailure {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Capacity => "no capacity",
+            Self::SpotCapacity => "no Spot capacity",
+            Self::SpotPrice => "Spot price too low",
+            Self::Quota => "vCPU quota",
+            Self::SpotQuota => "Spot quota",
+            Self::Zone => "type not in zone",
+            Self::Subnet => "subnet full",
+            Self::Architecture => "wrong architecture",
+            Self::Other => "launch error",
+        }
+    }
+}
+
+impl Activity {
+    pub fn is_launch(&self) -> bool {
+        self.description.starts_with("Launching")
+            || self.message.as_deref().is_some_and(|text| text.contains("Launching EC2 instance failed"))
+    }
+
+    pub fn failed(&self) -> bool {
+        matches!(self.status.as_str(), "Failed" | "Cancelled")
+    }
+
+    pub fn succeeded(&self) -> bool {
+        self.status == "Successful"
+    }
+
+    /// Why a launch failed. Messages come with and without their code, so this matches words.
+    pub fn failure(&self) -> Option<LaunchFailure> {
+        use LaunchFailure::*;
+        const SIGNS: [(&str, LaunchFailure); 16] = [
+            ("vcpulimitexceeded", Quota),
+            ("vcpu limit", Quota),
+            ("instancelimitexceeded", Quota),
+            ("maxspotinstancecountexceeded", SpotQuota),
+            ("max spot instance count", SpotQuota),
+            ("insufficientinstancecapacity", Capacity),
+            ("do not have sufficient", Capacity),
+            ("no spot capacity", SpotCapacity),
+            ("unfulfillablecapacity", SpotCapacity),
+            ("unable to fulfill capacity", SpotCapacity),
+            ("no capacity available", SpotCapacity),
+            ("spot request price", SpotPrice),
+            ("not supported in your requested availability zone", Zone),
+            ("insufficientfreeaddresses", Subnet),
+            ("not enough free addresses", Subnet),
+            ("architecture", Architecture),
+        ];
+        if !(self.is_launch() && self.failed()) {
+            return None;
+        }
+        let message = self.message.as_deref().unwrap_or_default().to_lowercase();
+        Some(SIGNS.iter().find(|(sign, _)| message.contains(sign)).map_or(Other, |(_, failure)| *failure))
+    }
+
+    /// The words of the message that could be an instance type, a zone or an id.
+    pub fn words(&self) -> impl Iterator<Item = &str> {
+        let message = self.message.as_deref().unwrap_or_default();
+        message.split(|c: char| !(c.is_ascii_alphanumeric() || ".-".contains(c))).map(|word| word.trim_matches('.'))
+    }
+}
+
+/// An EKS update of a managed group.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Update {
+    pub id: String,
+    /// `VersionUpdate` or `ConfigUpdate`.
+    pub kind: String,
+    /// `InProgress`, `Failed`, `Cancelled` or `Successful`.
+    pub status: String,
+    pub created_at: Option<Timestamp>,
+    pub errors: Vec<String>,
+}
+
+/// The slow-moving past of a group, read only while it is selected.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Past {
+    pub updates: super::Reading<Vec<Update>>,
+    pub template_versions: super::Reading<Vec<TemplateVersion>>,
+}
+
+/// A journalled change that wrote to AWS, as the rules, the matcher and the timeline need it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PastChange {
+    pub id: String,
+    pub group: GroupId,
+    pub at: Timestamp,
+    pub by: String,
+    /// `asg`, `template`, `replace` or `roll`.
+    pub route: String,
+    pub before: TypeList,
+    pub after: TypeList,
+    /// The clone's name, for a replacement.
+    pub successor: Option<String>,
+}

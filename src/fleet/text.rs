@@ -1,0 +1,75 @@
+//! Wording shared by every output, and the filter that keeps outside text harmless.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+
+use jiff::Timestamp;
+
+/// Whether a terminal would act on the character, or reorder the text around it.
+pub fn is_unsafe(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{061c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// One line that is safe to show: line breaks and tabs become spaces, other controls `?`.
+pub fn clean(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_unsafe) {
+        return Cow::Borrowed(text);
+    }
+    let replace = |c: char| match c {
+        '\n' | '\r' | '\t' => ' ',
+        c if is_unsafe(c) => '?',
+        c => c,
+    };
+    Cow::Owned(text.chars().map(replace).collect())
+}
+
+/// The choice that `typed` was most likely meant to be.
+pub fn nearest<'a>(typed: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = typed.to_lowercase();
+    choices
+        .into_iter()
+        .map(|choice| (strsim::damerau_levenshtein(&typed, &choice.to_lowercase()), choice))
+        .min()
+        .map(|(_, choice)| choice)
+}
+
+/// ` Did you mean X?`, or nothing when there are no choices.
+pub fn did_you_mean<'a>(typed: &str, choices: impl IntoIterator<Item = &'a str>) -> String {
+    nearest(typed, choices).map_or_else(String::new, |choice| format!(" Did you mean {choice}?"))
+}
+
+pub fn join(items: impl IntoIterator<Item = impl Display>, separator: &str) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+}
+
+/// `1 node`, `2 nodes`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The time since `then` in its largest unit: `45s`, `12m`, `3h`, `9d`.
+pub fn age(then: Timestamp, now: Timestamp) -> String {
+    match now.duration_since(then).as_secs().max(0) {
+        seconds @ ..60 => format!("{seconds}s"),
+        seconds @ ..3600 => format!("{}m", seconds / 60),
+        seconds @ ..172_800 => format!("{}h", seconds / 3600),
+        seconds => format!("{}d", seconds / 86_400),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn controls_never_survive() {
+        assert_eq!(clean("a\x1b[2J\x07b\nc\u{9b}d\u{202e}é"), "a?[2J?b c?d?é");
+    }
+
+    #[test]
+    fn a_swap_of_letters_is_near() {
+        assert_eq!(nearest("M6i.lrage", ["m6a.large", "m6i.large", "m6i.xlarge"]), Some("m6i.large"));
+        assert_eq!(did_you_mean("x", []), "");
+    }
+}
