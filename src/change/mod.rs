@@ -1,0 +1,5 @@
+//! Changing a group.
+
+mod permit;
+
+pub use permit::Permit;
