@@ -1,4 +1,8 @@
 //! The code behind the `nodedrift` binary. It is not a library for others: nothing here is a stable interface.
 
+mod advice;
+mod aws;
 mod change;
+mod drift;
 mod fleet;
+mod settings;

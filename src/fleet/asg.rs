@@ -139,19 +139,23 @@ impl Asg {
         Some((self.tags.get("eks:cluster-name")?, self.tags.get("eks:nodegroup-name")?))
     }
 
-    /// The cluster that the ASG is tagged for.
-    pub fn cluster(&self) -> Option<&str> {
-        let keyed = |prefix: &str| {
-            let names = self.tags.keys().filter_map(|key| key.strip_prefix(prefix));
-            // Cluster Autoscaler's switch and its node-template hints share the prefix.
-            names.into_iter().find(|name| !name.is_empty() && *name != "enabled" && !name.contains('/'))
-        };
-        let valued = |key: &str| self.tags.get(key).map(String::as_str);
-        keyed("kubernetes.io/cluster/")
-            .or_else(|| keyed("k8s.io/cluster/"))
-            .or_else(|| keyed("sigs.k8s.io/cluster-api-provider-aws/cluster/"))
-            .or_else(|| valued("eks:cluster-name"))
-            .or_else(|| valued("alpha.eksctl.io/cluster-name"))
-            .or_else(|| keyed("k8s.io/cluster-autoscaler/"))
+    /// The clusters that the ASG is tagged for.
+    pub fn clusters(&self) -> impl Iterator<Item = &str> {
+        const IN_KEY: [&str; 4] = [
+            "kubernetes.io/cluster/",
+            "k8s.io/cluster/",
+            "sigs.k8s.io/cluster-api-provider-aws/cluster/",
+            "k8s.io/cluster-autoscaler/",
+        ];
+        let in_key =
+            IN_KEY.into_iter().flat_map(|prefix| self.tags.keys().filter_map(move |key| key.strip_prefix(prefix)));
+        let in_value = ["eks:cluster-name", "alpha.eksctl.io/cluster-name"].map(|key| self.tags.get(key));
+        // Cluster Autoscaler's switch and its node-template hints share a prefix with its cluster tag.
+        let names = in_key.filter(|name| !name.is_empty() && *name != "enabled" && !name.contains('/'));
+        names.chain(in_value.into_iter().flatten().map(String::as_str))
+    }
+
+    pub fn is_self_managed_in(&self, cluster: &str) -> bool {
+        !self.tags.contains_key("eks:nodegroup-name") && self.clusters().any(|name| name == cluster)
     }
 }

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{AwsError, InstanceType};
+use jiff::Timestamp;
+
+use super::{AwsError, InstanceType, text};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct TypeSpec {
@@ -36,6 +38,17 @@ impl TypeSpec {
 
     pub fn runs(&self, architecture: &str) -> bool {
         self.architectures.iter().any(|own| own == architecture)
+    }
+
+    /// Whether Cluster Autoscaler may take `other` for this type.
+    pub fn same_shape(&self, other: &Self) -> bool {
+        self.vcpus == other.vcpus && self.gpus == other.gpus && self.memory_close_to(other)
+    }
+
+    /// `2 vCPUs and 8 GiB`, with GPUs if it has any.
+    pub fn shape(&self) -> String {
+        let gpus = if self.gpus > 0 { format!(", {}", text::count(self.gpus as usize, "GPU")) } else { String::new() };
+        format!("{}{gpus} and {} GiB", text::count(self.vcpus as usize, "vCPU"), text::gib(self.memory_mib))
     }
 
     /// Whether `other` has this type's memory to within 10%.
@@ -78,6 +91,12 @@ impl<T> ByType<T> {
         self.known.get(kind)?.as_ref()
     }
 
+    /// Those of `types` that EC2 has yet to answer for, each once.
+    pub fn unread(&self, types: &[InstanceType]) -> Vec<InstanceType> {
+        let unread = types.iter().filter(|kind| matches!(self.lookup(kind), Lookup::Unread(_)));
+        unread.cloned().collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
     /// The types that exist, by name.
     pub fn iter(&self) -> impl Iterator<Item = (&InstanceType, &T)> {
         self.known.iter().filter_map(|(kind, fact)| Some((kind, fact.as_ref()?)))
@@ -89,6 +108,8 @@ pub struct Catalogue {
     pub specs: ByType<TypeSpec>,
     /// The zones that offer each type. Offered does not mean in stock.
     pub offerings: ByType<BTreeSet<String>>,
+    /// When a launch of each type last failed for lack of capacity, anywhere in the region, in the last 30 minutes.
+    pub shortages: BTreeMap<InstanceType, Timestamp>,
 }
 
 impl Catalogue {

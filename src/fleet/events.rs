@@ -1,8 +1,11 @@
 //! Things that happened to a group: scaling activities, EKS updates and our own changes.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
-use super::{GroupId, TemplateVersion, TypeList};
+use super::{GroupId, InstanceType, TemplateVersion, TypeList};
+
+/// How long a failed launch counts as recent.
+pub const RECENT: SignedDuration = SignedDuration::from_mins(30);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Activity {
@@ -84,6 +87,21 @@ impl Activity {
         }
         let message = self.message.as_deref().unwrap_or_default().to_lowercase();
         Some(SIGNS.iter().find(|(sign, _)| message.contains(sign)).map_or(Other, |(_, failure)| *failure))
+    }
+
+    /// The type that AWS says it had too little of.
+    pub fn short_type(&self) -> Option<InstanceType> {
+        let named = self.words().skip_while(|word| *word != "sufficient").nth(1).filter(|word| word.contains('.'));
+        named.filter(|_| self.failure() == Some(LaunchFailure::Capacity)).map(InstanceType::new)
+    }
+
+    /// The zone of the launch, from its details or else from the error.
+    pub fn zone(&self) -> Option<&str> {
+        let quoted = || {
+            let (_, rest) = self.message.as_deref()?.split_once("Availability Zone")?;
+            Some(rest.trim_start_matches(" you requested").strip_prefix(" (")?.split_once(')')?.0)
+        };
+        self.zone.as_deref().or_else(quoted)
     }
 
     /// The words of the message that could be an instance type, a zone or an id.

@@ -1,107 +1,17 @@
 //! A node group as it was read, and its layers.
 
-use std::collections::BTreeMap;
-use std::fmt;
-use std::str::FromStr;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
 use super::{
-    Activity, Asg, AwsError, Distribution, Instance, InstanceFacts, InstanceType, LaunchConfiguration, Nodegroup, Past,
-    Reading, Tags, Template, TemplateRef, TypeList, text,
+    Activity, Asg, AwsError, Distribution, GroupId, Instance, InstanceFacts, InstanceType, Kind, LaunchConfiguration,
+    Layer, Nodegroup, Past, Reading, Tags, Template, TemplateRef, TypeList, text,
 };
 
 /// What EKS launches when it is given no type.
 pub const EKS_DEFAULT_TYPE: &str = "t3.medium";
-
-/// `CLUSTER/GROUP`, as an operator names a group.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct GroupName {
-    pub cluster: String,
-    pub name: String,
-}
-
-impl FromStr for GroupName {
-    type Err = String;
-
-    fn from_str(typed: &str) -> Result<Self, String> {
-        match typed.trim().split_once('/') {
-            Some((cluster, name)) if !cluster.is_empty() && !name.is_empty() => {
-                Ok(Self { cluster: cluster.into(), name: name.into() })
-            }
-            _ => Err(format!("`{}` is not CLUSTER/GROUP, such as prod/web", text::clean(typed))),
-        }
-    }
-}
-
-impl fmt::Display for GroupName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.cluster, self.name)
-    }
-}
-
-/// A group's identity across accounts and regions. It displays as `CLUSTER/GROUP`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct GroupId {
-    pub account: String,
-    pub region: String,
-    pub cluster: String,
-    pub name: String,
-}
-
-impl GroupId {
-    pub fn is_named(&self, name: &GroupName) -> bool {
-        self.cluster == name.cluster && self.name == name.name
-    }
-}
-
-impl fmt::Display for GroupId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.cluster, self.name)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Kind {
-    Managed,
-    SelfManaged,
-}
-
-/// The `requested` or the `effective` layer.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Layer {
-    Types(TypeList),
-    /// Attribute-based selection, in words.
-    Attributes(String),
-    /// There is nothing to read: no ASG, or a template without a type.
-    Absent,
-    Pending,
-    Unreadable(AwsError),
-}
-
-impl Layer {
-    pub fn types(&self) -> Option<&TypeList> {
-        match self {
-            Self::Types(types) => Some(types),
-            _ => None,
-        }
-    }
-
-    fn one(kind: InstanceType) -> Self {
-        Self::Types(TypeList(vec![kind]))
-    }
-
-    fn from_reading<T>(reading: Option<&Reading<T>>, layer: impl FnOnce(&T) -> Self) -> Self {
-        match reading.map(|reading| (reading.value(), reading.error())) {
-            Some((Some(value), _)) => layer(value),
-            Some((None, Some(error))) => Self::Unreadable(error.clone()),
-            _ => Self::Pending,
-        }
-    }
-}
 
 /// Readings that a group has no use for stay pending.
 #[derive(Clone, Debug, PartialEq)]
@@ -193,6 +103,12 @@ impl Group {
         refs
     }
 
+    /// Whether a layer takes its type from this template, for want of a list.
+    pub fn takes_type_from(&self, template: &TemplateRef) -> bool {
+        self.nodegroup().is_some_and(|it| it.instance_types.is_empty() && it.template.as_ref() == Some(template))
+            || self.asg().is_some_and(|asg| asg.overrides.is_empty() && asg.template.as_ref() == Some(template))
+    }
+
     pub fn requested(&self) -> Layer {
         if !self.is_managed() {
             return self.effective();
@@ -250,6 +166,31 @@ impl Group {
         Some(running)
     }
 
+    /// `m5.large×4 m4.large×2`, or why there is nothing to list.
+    pub fn running_in_words(&self) -> String {
+        match self.running() {
+            Some(running) if running.is_empty() && !self.has_untyped_instances() => "none".to_owned(),
+            Some(running) if !running.is_empty() => text::tally(&running),
+            _ if self.asg.is_pending() => Layer::Pending.to_string(),
+            _ => "unreadable".to_owned(),
+        }
+    }
+
+    pub fn has_untyped_instances(&self) -> bool {
+        self.asg().is_some_and(|asg| asg.in_service().any(|instance| self.type_of(instance).is_none()))
+    }
+
+    /// The running types that are not in `requested`, with their counts.
+    pub fn unrequested(&self) -> BTreeMap<InstanceType, usize> {
+        let Layer::Types(requested) = self.requested() else { return BTreeMap::new() };
+        self.running().into_iter().flatten().filter(|(kind, _)| !requested.contains(kind)).collect()
+    }
+
+    /// The list that launches follow, or failing that the one that was asked for.
+    pub fn listed(&self) -> Option<TypeList> {
+        self.effective().types().cloned().or_else(|| self.requested().types().cloned())
+    }
+
     /// Every type in the requested, effective and running layers.
     pub fn all_types(&self) -> TypeList {
         let listed = [self.requested(), self.effective()].into_iter().filter_map(|layer| layer.types().cloned());
@@ -304,6 +245,18 @@ impl Group {
         }
     }
 
+    /// Every image that the group's templates, overrides and launch configuration name.
+    pub fn image_ids(&self) -> BTreeSet<&str> {
+        // The image in EKS's copy of a template is already described by `amiType`.
+        let eks_copy = self.asg().and_then(|asg| asg.template.as_ref()).filter(|it| Some(*it) != self.template_ref());
+        let templates = self.templates.iter().filter(|(it, _)| Some(*it) != eks_copy).filter_map(|(_, it)| it.value());
+        (templates.map(|template| &template.in_use.image_id))
+            .chain(self.asg().into_iter().flat_map(|asg| &asg.overrides).map(|entry| &entry.image_id))
+            .chain(self.launch_configuration.value().map(|configuration| &configuration.image_id))
+            .filter_map(Option::as_deref)
+            .collect()
+    }
+
     /// The architecture of the image that `kind` would boot, where it is known.
     pub fn architecture_for(&self, kind: &InstanceType) -> Option<&str> {
         match self.image_for(kind) {
@@ -323,6 +276,19 @@ impl Group {
             all.extend(own.iter().filter(|activity| oldest.is_none_or(|oldest| activity.started_at < oldest)));
         }
         all
+    }
+
+    /// The latest failures of the reads that are made for this group alone.
+    pub fn own_errors(&self) -> impl Iterator<Item = &AwsError> {
+        let errors = [
+            self.nodegroup.error(),
+            self.launch_configuration.error(),
+            self.images.error(),
+            self.activities.error(),
+            self.refreshing.error(),
+            self.instance_facts.error(),
+        ];
+        errors.into_iter().chain(self.templates.values().map(Reading::error)).flatten()
     }
 
     /// When the oldest of the layers was read.

@@ -9,7 +9,8 @@ use super::AwsError;
 pub struct Reading<T> {
     /// The last good value and when it was read.
     good: Option<(T, Timestamp)>,
-    error: Option<Box<AwsError>>,
+    /// The latest attempt, if it failed.
+    error: Option<Box<(AwsError, Timestamp)>>,
 }
 
 impl<T> Default for Reading<T> {
@@ -24,14 +25,14 @@ impl<T> Reading<T> {
     }
 
     pub fn failed(error: AwsError) -> Self {
-        Self { good: None, error: Some(Box::new(error)) }
+        Self { good: None, error: Some(Box::new((error, Timestamp::UNIX_EPOCH))) }
     }
 
     /// Takes in an attempt. A failure keeps the last good value.
     pub fn record(&mut self, result: Result<T, AwsError>, at: Timestamp) {
         match result {
             Ok(value) => *self = Self::of(value, at),
-            Err(error) => self.error = Some(Box::new(error)),
+            Err(error) => self.error = Some(Box::new((error, at))),
         }
     }
 
@@ -46,7 +47,21 @@ impl<T> Reading<T> {
 
     /// Why the latest attempt failed.
     pub fn error(&self) -> Option<&AwsError> {
-        self.error.as_deref()
+        self.error.as_deref().map(|(error, _)| error)
+    }
+
+    /// When the latest attempt was made, good or bad.
+    pub fn tried_at(&self) -> Option<Timestamp> {
+        self.error.as_deref().map(|(_, at)| *at).or(self.read_at())
+    }
+
+    /// Whichever was tried last. A failure still keeps the last good value.
+    pub fn or_newer(self, other: Self) -> Self {
+        if other.tried_at() < self.tried_at() {
+            self
+        } else {
+            Self { good: other.good.or(self.good), error: other.error }
+        }
     }
 
     pub fn is_pending(&self) -> bool {

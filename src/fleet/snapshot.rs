@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{AwsError, Catalogue, Group};
+use super::{AwsError, Catalogue, Group, GroupId};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Identity {
@@ -34,6 +34,11 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
+    /// Whether the group is, or would be, in this account and region.
+    pub fn holds(&self, id: &GroupId) -> bool {
+        self.region == id.region && self.identity.as_ref().is_some_and(|identity| identity.account == id.account)
+    }
+
     /// `ops · 123456789012 · us-east-1`, less what is not known.
     pub fn label(&self) -> String {
         let account = self.identity.as_ref().map(|identity| identity.account.as_str());

@@ -1,6 +1,7 @@
 //! Wording shared by every output, and the filter that keeps outside text harmless.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use jiff::Timestamp;
@@ -41,6 +42,18 @@ pub fn did_you_mean<'a>(typed: &str, choices: impl IntoIterator<Item = &'a str>)
 
 pub fn join(items: impl IntoIterator<Item = impl Display>, separator: &str) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+}
+
+/// `m5.large×4 m4.large×2`, the most numerous first.
+pub fn tally(counts: &BTreeMap<impl Display, usize>) -> String {
+    let mut counts: Vec<_> = counts.iter().collect();
+    counts.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
+    join(counts.into_iter().map(|(kind, count)| format!("{kind}×{count}")), " ")
+}
+
+/// MiB as GiB, to two decimals at most: `8`, `3.75`.
+pub fn gib(mib: u64) -> String {
+    ((mib as f64 / 10.24).round() / 100.0).to_string()
 }
 
 /// `1 node`, `2 nodes`.

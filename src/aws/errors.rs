@@ -1,0 +1,108 @@
+//! Turns the SDK's errors into causes that an operator can act on.
+
+use std::error::Error;
+
+use aws_smithy_runtime_api::client::orchestrator::HttpResponse;
+use aws_smithy_runtime_api::client::result::SdkError;
+use aws_smithy_types::error::metadata::ProvideErrorMetadata;
+use jiff::Timestamp;
+
+use crate::fleet::{AwsError, Cause};
+
+/// SigV4 allows five minutes.
+const SKEW_SECONDS: i64 = 240;
+const LONGEST_MESSAGE: usize = 600;
+
+pub fn from_sdk<E>(action: &'static str, error: &SdkError<E, HttpResponse>) -> AwsError
+where
+    E: ProvideErrorMetadata + Error + 'static,
+{
+    let SdkError::ServiceError(refusal) = error else {
+        let cause = match error {
+            SdkError::TimeoutError(_) => Cause::Timeout,
+            SdkError::ConstructionFailure(_) => Cause::Refused,
+            _ => Cause::Network,
+        };
+        return AwsError::new(action, cause, root_cause(error));
+    };
+    let (code, status) = (error.code(), refusal.raw().status().as_u16());
+    let message = match (error.message(), code) {
+        // A signature error goes on to quote the request, security token and all.
+        (Some(message), _) => message.split("The Canonical String").next().unwrap_or_default().trim().to_owned(),
+        (None, Some(code)) => code.to_owned(),
+        (None, None) if status < 300 => "the reply could not be understood".to_owned(),
+        (None, None) => format!("HTTP {status}"),
+    };
+    let cause = cause_of(code.unwrap_or_default(), &message, status, is_skewed(refusal.raw()));
+    let message: String = message.chars().take(LONGEST_MESSAGE).collect();
+    let fix = match cause {
+        Cause::Denied => Some(format!("Allow {action}; `nodedrift iam-policy` prints the policy.")),
+        Cause::ClockSkew => Some("Set the clock, for example with `sudo chronyc makestep`.".to_owned()),
+        _ => None,
+    };
+    AwsError { code: code.map(str::to_owned), fix, ..AwsError::new(action, cause, message) }
+}
+
+fn is_skewed(reply: &HttpResponse) -> bool {
+    let parser = jiff::fmt::rfc2822::DateTimeParser::new();
+    let theirs = reply.headers().get("date").and_then(|date| parser.parse_timestamp(date).ok());
+    theirs.is_some_and(|theirs| Timestamp::now().duration_since(theirs).as_secs().abs() > SKEW_SECONDS)
+}
+
+fn cause_of(code: &str, message: &str, status: u16, skewed: bool) -> Cause {
+    let message = message.to_lowercase();
+    let code = code.trim_end_matches("Exception");
+    let says = |words: &str| message.contains(words);
+    match code {
+        "RequestTimeTooSkewed" => Cause::ClockSkew,
+        _ if says("signature expired") || says("signature not yet current") => Cause::ClockSkew,
+        "RequestExpired" | "AuthFailure" | "SignatureDoesNotMatch" | "InvalidSignature" if skewed => Cause::ClockSkew,
+        "ExpiredToken" | "RequestExpired" | "TokenRefreshRequired" => Cause::Expired,
+        _ if says("token included in the request is expired") => Cause::Expired,
+        "InvalidClientTokenId"
+        | "UnrecognizedClient"
+        | "AuthFailure"
+        | "SignatureDoesNotMatch"
+        | "InvalidSignature" => Cause::Setup,
+        "Throttling" | "RequestLimitExceeded" | "TooManyRequests" | "RequestThrottled" => Cause::Throttled,
+        _ if status == 429 || says("request limit exceeded") || says("rate exceeded") => Cause::Throttled,
+        "AccessDenied" | "UnauthorizedOperation" => Cause::Denied,
+        // A bare 404 could come from a proxy, and must not read as "the group is gone".
+        _ if code.ends_with("NotFound") => Cause::NotFound,
+        _ if status == 403 => Cause::Denied,
+        _ if (400..500).contains(&status) => Cause::Refused,
+        _ => Cause::Server,
+    }
+}
+
+/// The innermost error, which is the one that says something.
+pub fn root_cause(error: &(dyn Error + 'static)) -> String {
+    std::iter::successors(Some(error), |&error| error.source()).last().map(ToString::to_string).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_service_has_its_own_words_for_a_cause() {
+        for (code, message, status, skewed, cause) in [
+            ("RequestLimitExceeded", "", 503, false, Cause::Throttled),
+            ("Throttling", "Rate exceeded", 400, false, Cause::Throttled),
+            ("InvalidRequestException", "Request limit exceeded.", 400, false, Cause::Throttled),
+            ("RequestExpired", "Request has expired.", 400, false, Cause::Expired),
+            ("RequestExpired", "Request has expired.", 400, true, Cause::ClockSkew),
+            ("InvalidSignatureException", "Signature expired: 2026 is now earlier", 403, false, Cause::ClockSkew),
+            ("", "The security token included in the request is expired", 403, false, Cause::Expired),
+            ("UnrecognizedClientException", "", 403, false, Cause::Setup),
+            ("UnauthorizedOperation", "", 403, false, Cause::Denied),
+            ("InvalidLaunchTemplateId.VersionNotFound", "", 400, false, Cause::NotFound),
+            ("ResourceNotFoundException", "", 404, false, Cause::NotFound),
+            ("", "HTTP 404", 404, false, Cause::Refused),
+            ("ResourceContention", "", 500, false, Cause::Server),
+            ("", "", 200, false, Cause::Server),
+        ] {
+            assert_eq!(cause_of(code, message, status, skewed), cause, "{code} {message}");
+        }
+    }
+}

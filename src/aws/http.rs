@@ -1,0 +1,101 @@
+//! The HTTP client under every SDK client: proxies, a private CA, and a guard against cut-off replies.
+
+use aws_smithy_http_client::proxy::ProxyConfig;
+use aws_smithy_http_client::tls::{self, TlsContext, TrustStore};
+use aws_smithy_runtime_api::box_error::BoxError;
+use aws_smithy_runtime_api::client::http::{
+    HttpConnector, HttpConnectorFuture, SharedHttpClient, SharedHttpConnector, http_client_fn,
+};
+use aws_smithy_runtime_api::client::interceptors::Intercept;
+use aws_smithy_runtime_api::client::interceptors::context::AfterDeserializationInterceptorContextRef;
+use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, Metadata};
+use aws_smithy_runtime_api::client::runtime_components::RuntimeComponents;
+use aws_smithy_types::config_bag::ConfigBag;
+use rustls_pki_types::CertificateDer;
+use rustls_pki_types::pem::PemObject;
+
+/// The metadata and container credential addresses, which no proxy can reach on our behalf.
+fn is_link_local(uri: &str) -> bool {
+    ["http://169.254.", "http://[fd00:ec2::"].iter().any(|prefix| uri.starts_with(prefix))
+}
+
+/// A client for AWS. As in the AWS CLI, a CA bundle replaces the system's roots.
+pub fn client(ca_bundle: Option<&str>) -> Result<SharedHttpClient, String> {
+    let trust = match ca_bundle {
+        Some(path) => TrustStore::empty().with_native_roots(false).with_pem_certificate(read_bundle(path)?),
+        None => TrustStore::default(),
+    };
+    let context = TlsContext::builder().with_trust_store(trust).build().map_err(|error| error.to_string())?;
+    let proxied = aws_smithy_http_client::Connector::builder()
+        .proxy_config(ProxyConfig::from_env())
+        .tls_provider(tls::Provider::Rustls(tls::rustls_provider::CryptoMode::AwsLc))
+        .tls_context(context)
+        .build();
+    Ok(serve_with(Routed { proxied, direct: direct_connector() }))
+}
+
+/// A client for the simulator: no TLS, and no proxy whatever the environment says.
+pub fn direct_client() -> SharedHttpClient {
+    serve_with(direct_connector())
+}
+
+fn direct_connector() -> aws_smithy_http_client::Connector {
+    aws_smithy_http_client::Connector::builder().proxy_config(ProxyConfig::disabled()).build_http()
+}
+
+fn serve_with(connector: impl HttpConnector + 'static) -> SharedHttpClient {
+    let shared = SharedHttpConnector::new(connector);
+    http_client_fn(move |_, _| shared.clone())
+}
+
+/// The SDK panics on a certificate that it cannot use, so each is tried here first.
+fn read_bundle(path: &str) -> Result<Vec<u8>, String> {
+    let complain = |cause: &dyn std::fmt::Display| format!("the CA bundle {path} (AWS_CA_BUNDLE or ca_bundle) {cause}");
+    let pem = std::fs::read(path).map_err(|error| complain(&format_args!("cannot be read: {error}")))?;
+    let usable =
+        |parsed: Result<CertificateDer<'_>, _>| parsed.is_ok_and(|it| webpki::anchor_from_trusted_cert(&it).is_ok());
+    let certificates: Vec<bool> = CertificateDer::pem_slice_iter(&pem).map(usable).collect();
+    if certificates.is_empty() || certificates.contains(&false) {
+        return Err(complain(&"is not a file of PEM certificates"));
+    }
+    Ok(pem)
+}
+
+#[derive(Debug)]
+struct Routed {
+    proxied: aws_smithy_http_client::Connector,
+    direct: aws_smithy_http_client::Connector,
+}
+
+impl HttpConnector for Routed {
+    fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
+        if is_link_local(request.uri()) { self.direct.call(request) } else { self.proxied.call(request) }
+    }
+}
+
+/// The SDK reads a cut-off XML document, or an empty body, as a short list. That would hide groups.
+#[derive(Debug)]
+pub struct WholeReplies;
+
+impl Intercept for WholeReplies {
+    fn name(&self) -> &'static str {
+        "WholeReplies"
+    }
+
+    fn read_after_deserialization(
+        &self,
+        context: &AfterDeserializationInterceptorContextRef<'_>,
+        _: &RuntimeComponents,
+        config: &mut ConfigBag,
+    ) -> Result<(), BoxError> {
+        let reads =
+            |operation: &Metadata| ["Describe", "List", "Get"].iter().any(|it| operation.name().starts_with(it));
+        let reply = context.response();
+        let cut_off = match reply.body().bytes().map(<[u8]>::trim_ascii) {
+            Some([]) => config.load::<Metadata>().is_some_and(reads),
+            Some(xml @ [b'<', ..]) => !xml.ends_with(b"Response>") && !xml.ends_with(b"\"/>"),
+            _ => false,
+        };
+        if reply.status().is_success() && cut_off { Err("the reply was cut off".into()) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,208 @@
+//! One profile's credentials: found as the AWS CLI finds them, kept until they expire or AWS rejects them.
+
+use std::error::Error;
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+
+use aws_config::default_provider::credentials::DefaultCredentialsChain;
+use aws_config::ecs::EcsCredentialsProvider;
+use aws_config::environment::EnvironmentVariableCredentialsProvider;
+use aws_config::imds::credentials::ImdsCredentialsProvider;
+use aws_config::meta::credentials::CredentialsProviderChain;
+use aws_config::profile::{ProfileFileCredentialsProvider, ProfileSet};
+use aws_config::provider_config::ProviderConfig;
+use aws_credential_types::Credentials;
+use aws_credential_types::provider::error::CredentialsError;
+use aws_credential_types::provider::{ProvideCredentials, future};
+use aws_types::SdkConfig;
+use aws_types::os_shim_internal::{Env, Fs};
+use tokio::sync::Mutex;
+
+use super::errors::root_cause;
+use super::mfa::{self, Prompt};
+use crate::fleet::{AwsError, Cause};
+
+pub const ACTION: &str = "credentials";
+const RENEW_AHEAD: Duration = Duration::from_secs(60);
+/// Long enough for a `credential_process` that waits for a hardware key.
+const PATIENCE: Duration = Duration::from_secs(60);
+/// Calls that were waiting together share one failure, and do not each ask again.
+const FAILURE_SHARED_FOR: Duration = Duration::from_secs(1);
+
+/// The AWS config and credentials files as they are now.
+pub async fn load_profiles(selected: Option<&str>) -> Result<ProfileSet, AwsError> {
+    let selected = selected.map(|name| name.to_owned().into());
+    aws_config::profile::load(&Fs::real(), &Env::real(), &Default::default(), selected).await.map_err(|error| {
+        AwsError::new(ACTION, Cause::Setup, format!("the AWS config cannot be read: {}", root_cause(&error)))
+    })
+}
+
+/// Where real credentials come from.
+#[derive(Debug)]
+pub struct Chain {
+    /// Named by `--profile`, and so ahead of keys in the environment.
+    pub profile: Option<String>,
+    pub providers: ProviderConfig,
+    /// For the STS calls that MFA needs.
+    pub sts: SdkConfig,
+    pub prompt: Arc<Prompt>,
+}
+
+#[derive(Debug, Default)]
+enum Held {
+    #[default]
+    Nothing,
+    Good(Credentials),
+    Failure(AwsError, Instant),
+}
+
+#[derive(Debug)]
+pub struct Login {
+    /// `None` in the demo, whose dummy keys are all there is.
+    chain: Option<Chain>,
+    held: Mutex<Held>,
+}
+
+impl Login {
+    pub fn new(chain: Option<Chain>) -> Self {
+        Self { chain, held: Mutex::default() }
+    }
+
+    pub async fn credentials(&self) -> Result<Credentials, AwsError> {
+        let Some(chain) = &self.chain else { return Ok(Credentials::new("demo", "demo", None, None, "demo")) };
+        let mut held = self.held.lock().await;
+        let lasts = |it: &Credentials| it.expiry().is_none_or(|expiry| expiry > SystemTime::now() + RENEW_AHEAD);
+        match &*held {
+            Held::Good(credentials) if lasts(credentials) => return Ok(credentials.clone()),
+            Held::Failure(error, at) if at.elapsed() < FAILURE_SHARED_FOR => return Err(error.clone()),
+            _ => {}
+        }
+        let found = chain.find().await;
+        *held = found.clone().map_or_else(|error| Held::Failure(error, Instant::now()), Held::Good);
+        found
+    }
+
+    /// AWS turned `used` down, so the next call looks for credentials afresh. Returns how to get good ones.
+    pub async fn rejected(&self, used: &Credentials, cause: Cause) -> String {
+        let Some(chain) = &self.chain else { return "Restart the demo.".to_owned() };
+        let profiles = load_profiles(chain.profile.as_deref()).await.ok();
+        // A region that the account has not enabled calls any key unknown, which is no reason to ask for a code again.
+        let costly = cause != Cause::Expired && profiles.as_ref().is_some_and(mfa::is_needed);
+        let mut held = self.held.lock().await;
+        if !costly && matches!(&*held, Held::Good(it) if it.access_key_id() == used.access_key_id()) {
+            *held = Held::Nothing;
+        }
+        chain.renewal(profiles.as_ref())
+    }
+}
+
+impl Chain {
+    fn uses_environment(&self) -> bool {
+        self.profile.is_none() && std::env::var("AWS_ACCESS_KEY_ID").is_ok_and(|key| !key.is_empty())
+    }
+
+    /// Builds the providers anew each time, so that files rewritten by a login are noticed.
+    async fn find(&self) -> Result<Credentials, AwsError> {
+        let profiles = load_profiles(self.profile.as_deref()).await?;
+        let found = if !self.uses_environment() && mfa::is_needed(&profiles) {
+            mfa::assume(self, &profiles).await
+        } else {
+            self.without_mfa(self.profile.as_deref()).await
+        };
+        found.map_err(|error| AwsError {
+            fix: error.fix.clone().or_else(|| Some(self.renewal(Some(&profiles)))),
+            ..error
+        })
+    }
+
+    pub async fn without_mfa(&self, profile: Option<&str>) -> Result<Credentials, AwsError> {
+        let Some(profile) = profile else {
+            return provide(DefaultCredentialsChain::builder().configure(self.providers.clone()).build().await).await;
+        };
+        let own = ProfileFileCredentialsProvider::builder().configure(&self.providers).profile_name(profile).build();
+        let chain = CredentialsProviderChain::first_try("Profile", own);
+        provide(
+            chain.or_else("EcsContainer", self.container_role()).or_else("Ec2InstanceMetadata", self.instance_role()),
+        )
+        .await
+    }
+
+    /// The credentials that a role's `credential_source` names.
+    pub async fn credential_source(&self, source: Option<&str>) -> Result<Credentials, AwsError> {
+        match source {
+            Some("Environment") => provide(EnvironmentVariableCredentialsProvider::new()).await,
+            Some("EcsContainer") => provide(self.container_role()).await,
+            Some("Ec2InstanceMetadata") => provide(self.instance_role()).await,
+            _ => Err(AwsError::new(ACTION, Cause::Setup, "a role needs a source_profile or a valid credential_source")),
+        }
+    }
+
+    fn container_role(&self) -> EcsCredentialsProvider {
+        EcsCredentialsProvider::builder().configure(&self.providers).build()
+    }
+
+    fn instance_role(&self) -> ImdsCredentialsProvider {
+        ImdsCredentialsProvider::builder().configure(&self.providers).build()
+    }
+
+    /// The command that renews this profile's credentials.
+    fn renewal(&self, profiles: Option<&ProfileSet>) -> String {
+        if self.uses_environment() {
+            return "Export fresh AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN and start again, \
+                    or use --profile, which renews without a restart."
+                .to_owned();
+        }
+        let advice = profiles.into_iter().flat_map(mfa::source_chain).find_map(|profile| {
+            let (name, has) = (profile.name(), |key: &str| profile.get(key).is_some());
+            match () {
+                () if has("sso_session") || has("sso_start_url") => {
+                    Some(format!("Run `aws sso login --profile {name}`."))
+                }
+                () if has("login_session") => Some(format!("Run `aws login --profile {name}`.")),
+                () if has("credential_process") => {
+                    Some(format!("Sign in to the credential_process of profile {name}."))
+                }
+                () if has("aws_access_key_id") => {
+                    Some(format!("Renew the keys with `aws configure --profile {name}`."))
+                }
+                () => None,
+            }
+        });
+        advice.unwrap_or_else(|| {
+            "Set AWS_PROFILE or --profile, run `aws login`, export AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, \
+             or attach an instance role. `nodedrift --demo` needs none."
+                .to_owned()
+        })
+    }
+}
+
+async fn provide(provider: impl ProvideCredentials) -> Result<Credentials, AwsError> {
+    let failed = |cause: Cause, message: String| AwsError::new(ACTION, cause, message);
+    match tokio::time::timeout(PATIENCE, provider.provide_credentials()).await {
+        Ok(Ok(credentials)) => Ok(credentials),
+        Ok(Err(CredentialsError::CredentialsNotLoaded(_))) => {
+            Err(failed(Cause::Setup, "no AWS credentials were found".into()))
+        }
+        Ok(Err(error)) => {
+            let mut chain = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
+            Err(match chain.any(|error| error.to_string().to_lowercase().contains("expired")) {
+                true => failed(Cause::Expired, root_cause(&error)),
+                false => failed(Cause::Setup, format!("AWS credentials could not be loaded: {}", root_cause(&error))),
+            })
+        }
+        Err(_) => Err(failed(Cause::Setup, format!("no AWS credentials arrived in {PATIENCE:?}"))),
+    }
+}
+
+/// Hands a [`Login`]'s credentials to the SDK.
+#[derive(Debug)]
+pub struct Provider(pub Arc<Login>);
+
+impl ProvideCredentials for Provider {
+    fn provide_credentials<'a>(&'a self) -> future::ProvideCredentials<'a>
+    where
+        Self: 'a,
+    {
+        future::ProvideCredentials::new(async { self.0.credentials().await.map_err(CredentialsError::provider_error) })
+    }
+}

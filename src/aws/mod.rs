@@ -1,0 +1,18 @@
+//! The only place that names SDK types: credentials, reads, writes and the poller.
+
+mod call;
+mod client;
+mod connector;
+mod errors;
+mod http;
+mod login;
+mod mfa;
+mod poll;
+mod prices;
+mod read;
+
+pub use client::Aws;
+pub use connector::{Connection, Connector, Target};
+pub use mfa::MfaRequest;
+pub use poll::{PollOptions, Poller, read_once};
+pub use read::ClusterAccess;

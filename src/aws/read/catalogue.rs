@@ -1,0 +1,161 @@
+//! EC2's instance types and zone offerings. They barely change, so each is read once.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use aws_sdk_ec2::types::{Filter, InstanceTypeInfo, LocationType};
+
+use super::ec2::filter;
+use super::{every_page, unsigned};
+use crate::aws::Aws;
+use crate::fleet::{Activity, AwsError, ByType, Catalogue, InstanceType, TypeSpec};
+
+/// EC2 takes at most 200 filter values in a request.
+const NAMES_PER_CALL: usize = 100;
+
+#[derive(Default)]
+pub struct CatalogueCache {
+    held: Mutex<Arc<Catalogue>>,
+    reading_everything: tokio::sync::Mutex<()>,
+}
+
+impl CatalogueCache {
+    pub fn current(&self) -> Arc<Catalogue> {
+        self.held.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    fn change(&self, edit: impl FnOnce(&mut Catalogue)) {
+        edit(Arc::make_mut(&mut self.held.lock().unwrap_or_else(PoisonError::into_inner)));
+    }
+
+    /// Takes the region's recent activities, newest first.
+    pub fn note_shortages<'a>(&self, activities: impl DoubleEndedIterator<Item = &'a Activity>) {
+        let shortages = activities.rev().filter_map(|it| Some((it.short_type()?, it.started_at))).collect();
+        if self.current().shortages != shortages {
+            self.change(|catalogue| catalogue.shortages = shortages);
+        }
+    }
+}
+
+/// Stores a read of `asked`, or of the whole region.
+fn store<T>(table: &mut ByType<T>, asked: Option<&[InstanceType]>, read: Result<BTreeMap<InstanceType, T>, AwsError>) {
+    match read {
+        Ok(found) => {
+            table.known.extend(asked.into_iter().flatten().map(|kind| (kind.clone(), None)));
+            table.known.extend(found.into_iter().map(|(kind, fact)| (kind, Some(fact))));
+            table.complete |= asked.is_none();
+            table.error = None;
+        }
+        Err(error) => table.error = Some(error),
+    }
+}
+
+fn by_name(types: Option<&[InstanceType]>) -> Option<Vec<Filter>> {
+    types.map(|types| vec![filter("instance-type", types)])
+}
+
+impl Aws {
+    /// The catalogue with at least these types looked up, or with the error that prevented it.
+    pub async fn catalogue(&self, types: &[InstanceType]) -> Arc<Catalogue> {
+        let held = self.catalogue_cache().current();
+        let (specs, offerings) = (held.specs.unread(types), held.offerings.unread(types));
+        tokio::join!(
+            futures::future::join_all(specs.chunks(NAMES_PER_CALL).map(|names| self.load_specs(Some(names)))),
+            futures::future::join_all(offerings.chunks(NAMES_PER_CALL).map(|names| self.load_offerings(Some(names)))),
+        );
+        self.catalogue_cache().current()
+    }
+
+    /// Every type in the region. This takes about a dozen pages, the first time.
+    pub async fn full_catalogue(&self) -> Arc<Catalogue> {
+        let _only_reader = self.catalogue_cache().reading_everything.lock().await;
+        let held = self.catalogue_cache().current();
+        let specs = futures::future::OptionFuture::from((!held.specs.complete).then(|| self.load_specs(None)));
+        let offerings =
+            futures::future::OptionFuture::from((!held.offerings.complete).then(|| self.load_offerings(None)));
+        tokio::join!(specs, offerings);
+        self.catalogue_cache().current()
+    }
+
+    /// Asks by filter, because one unknown name in `InstanceTypes` may fail the whole call.
+    async fn load_specs(&self, types: Option<&[InstanceType]>) {
+        let request = &self.ec2().describe_instance_types().set_filters(by_name(types)).max_results(100);
+        let read = every_page(|token| async move {
+            let send = || request.clone().set_next_token(token.clone()).send();
+            let page = self.call("ec2:DescribeInstanceTypes", send).await?;
+            Ok((page.instance_types().iter().filter_map(spec).collect(), page.next_token))
+        });
+        let read = read.await.map(BTreeMap::from_iter);
+        self.catalogue_cache().change(|catalogue| store(&mut catalogue.specs, types, read));
+    }
+
+    async fn load_offerings(&self, types: Option<&[InstanceType]>) {
+        let request = &(self.ec2().describe_instance_type_offerings())
+            .location_type(LocationType::AvailabilityZone)
+            .set_filters(by_name(types))
+            .max_results(1000);
+        let read = every_page(|token| async move {
+            let send = || request.clone().set_next_token(token.clone()).send();
+            let page = self.call("ec2:DescribeInstanceTypeOfferings", send).await?;
+            Ok((page.instance_type_offerings.unwrap_or_default(), page.next_token))
+        });
+        let read = read.await.map(|offerings| {
+            let mut zones: BTreeMap<InstanceType, BTreeSet<String>> = BTreeMap::new();
+            for (kind, zone) in offerings.into_iter().filter_map(|it| it.instance_type.zip(it.location)) {
+                zones.entry(InstanceType::new(kind.as_str())).or_default().insert(zone);
+            }
+            zones
+        });
+        self.catalogue_cache().change(|catalogue| store(&mut catalogue.offerings, types, read));
+    }
+}
+
+fn spec(info: &InstanceTypeInfo) -> Option<(InstanceType, TypeSpec)> {
+    let network = info.network_info();
+    let default_card = network.and_then(|network| {
+        let card =
+            network.network_cards().iter().find(|card| card.network_card_index == network.default_network_card_index);
+        card.and_then(|card| card.maximum_network_interfaces).or(network.maximum_network_interfaces)
+    });
+    let gpus = info.gpu_info().map_or(&[][..], |it| it.gpus());
+    let spec = TypeSpec {
+        vcpus: unsigned(info.v_cpu_info().and_then(|it| it.default_v_cpus)),
+        memory_mib: info.memory_info().and_then(|it| u64::try_from(it.size_in_mib?).ok()).unwrap_or(0),
+        architectures: info
+            .processor_info()
+            .iter()
+            .flat_map(|it| it.supported_architectures())
+            .map(ToString::to_string)
+            .collect(),
+        // A fraction of a GPU has a count of 0 and is one device to its node.
+        gpus: gpus.iter().map(|gpu| unsigned(gpu.count).max(1)).sum(),
+        accelerators: accelerators(info),
+        burstable: info.burstable_performance_supported == Some(true),
+        current_generation: info.current_generation == Some(true),
+        bare_metal: info.bare_metal == Some(true),
+        supports_spot: info.supported_usage_classes().iter().any(|class| class.as_str() == "spot"),
+        local_disk: info.instance_storage_supported == Some(true),
+        interfaces: unsigned(default_card),
+        addresses_per_interface: unsigned(network.and_then(|network| network.ipv4_addresses_per_interface)),
+    };
+    Some((InstanceType::new(info.instance_type()?.as_str()), spec))
+}
+
+fn accelerators(info: &InstanceTypeInfo) -> Vec<String> {
+    let device =
+        |count: Option<i32>, name: Option<&str>| format!("{}× {}", unsigned(count), name.unwrap_or("accelerator"));
+    let mut all = BTreeSet::new();
+    all.extend(info.gpu_info().iter().flat_map(|it| it.gpus()).map(|gpu| match gpu.gpu_partition_size {
+        Some(share) if share < 1.0 => format!("{share}× {}", gpu.name().unwrap_or("GPU")),
+        _ => device(gpu.count, gpu.name()),
+    }));
+    all.extend(info.neuron_info().iter().flat_map(|it| it.neuron_devices()).map(|it| device(it.count, it.name())));
+    all.extend(
+        info.inference_accelerator_info().iter().flat_map(|it| it.accelerators()).map(|it| device(it.count, it.name())),
+    );
+    all.extend(info.fpga_info().iter().flat_map(|it| it.fpgas()).map(|it| device(it.count, it.name())));
+    all.extend(
+        info.media_accelerator_info().iter().flat_map(|it| it.accelerators()).map(|it| device(it.count, it.name())),
+    );
+    all.into_iter().collect()
+}

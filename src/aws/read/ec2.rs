@@ -1,0 +1,122 @@
+//! Reads from EC2, apart from the type catalogue.
+
+use std::collections::BTreeMap;
+
+use aws_sdk_ec2::types::{Filter, LaunchTemplateVersion};
+
+use super::{every_page, requirements_in_words, timestamp};
+use crate::aws::Aws;
+use crate::fleet::{AwsError, Cause, InstanceFacts, InstanceType, Template, TemplateRef, TemplateVersion};
+
+const VERSIONS: &str = "ec2:DescribeLaunchTemplateVersions";
+
+pub fn filter(name: &str, values: impl IntoIterator<Item = impl ToString>) -> Filter {
+    Filter::builder().name(name).set_values(Some(values.into_iter().map(|value| value.to_string()).collect())).build()
+}
+
+fn plain_version(version: &LaunchTemplateVersion) -> TemplateVersion {
+    let data = version.launch_template_data();
+    TemplateVersion {
+        number: version.version_number.unwrap_or(0),
+        instance_type: data.and_then(|data| data.instance_type()).map(|kind| InstanceType::new(kind.as_str())),
+        requirements: data.and_then(|data| data.instance_requirements()).map(|wanted| {
+            let vcpus = wanted.v_cpu_count().map_or((None, None), |it| (it.min, it.max));
+            let memory = wanted.memory_mib().map_or((None, None), |it| (it.min, it.max));
+            requirements_in_words(vcpus, memory, wanted.allowed_instance_types())
+        }),
+        image_id: data.and_then(|data| data.image_id.clone()).filter(|image| !image.is_empty()),
+        spot: data
+            .and_then(|data| data.instance_market_options()?.market_type())
+            .is_some_and(|it| it.as_str() == "spot"),
+        description: version.version_description.clone(),
+        created_at: timestamp(version.create_time()),
+        created_by: version.created_by.clone(),
+    }
+}
+
+impl Aws {
+    pub async fn regions(&self) -> Result<Vec<String>, AwsError> {
+        let reply = self.call("ec2:DescribeRegions", || self.ec2().describe_regions().send()).await?;
+        let mut regions: Vec<String> = reply.regions.into_iter().flatten().filter_map(|it| it.region_name).collect();
+        regions.sort();
+        Ok(regions)
+    }
+
+    /// The named versions, or all. `resolve` turns an SSM alias into its image, which takes SSM rights.
+    pub(in crate::aws) async fn described_versions(
+        &self,
+        template: &TemplateRef,
+        versions: &[&str],
+        resolve: bool,
+    ) -> Result<Vec<LaunchTemplateVersion>, AwsError> {
+        let request = &(self.ec2().describe_launch_template_versions())
+            .set_launch_template_id(template.id.clone())
+            .set_launch_template_name(template.name.clone().filter(|_| template.id.is_none()))
+            .set_versions((!versions.is_empty()).then(|| versions.iter().map(ToString::to_string).collect()))
+            .set_resolve_alias(resolve.then_some(true));
+        every_page(|token| async move {
+            let page = self.call(VERSIONS, || request.clone().set_next_token(token.clone()).send()).await?;
+            Ok((page.launch_template_versions.unwrap_or_default(), page.next_token))
+        })
+        .await
+    }
+
+    /// The version in use and the latest, in one call.
+    pub async fn template(&self, template: &TemplateRef) -> Result<Template, AwsError> {
+        let mut wanted = vec![template.version.as_str(), "$Latest"];
+        wanted.dedup();
+        let versions = self.described_versions(template, &wanted, false).await?;
+        let latest = versions.iter().max_by_key(|version| version.version_number);
+        let in_use = match template.version.as_str() {
+            "$Latest" => latest,
+            "$Default" => versions.iter().find(|version| version.default_version == Some(true)),
+            number => versions.iter().find(|version| version.version_number == number.parse().ok()),
+        };
+        let found =
+            in_use.zip(latest).map(|(own, last)| Template { in_use: plain_version(own), latest: plain_version(last) });
+        found.ok_or_else(|| AwsError::new(VERSIONS, Cause::NotFound, format!("there is no launch template {template}")))
+    }
+
+    /// Newest first.
+    pub async fn template_versions(&self, template: &TemplateRef) -> Result<Vec<TemplateVersion>, AwsError> {
+        let mut versions: Vec<_> =
+            self.described_versions(template, &[], false).await?.iter().map(plain_version).collect();
+        versions.sort_by_key(|version| std::cmp::Reverse(version.number));
+        Ok(versions)
+    }
+
+    /// The image that a template's `resolve:ssm:` alias stands for now.
+    pub(super) async fn aliased_image(&self, template: &TemplateRef) -> Result<Option<String>, AwsError> {
+        let versions = self.described_versions(template, &[&template.version], true).await?;
+        Ok(versions.first().and_then(|version| plain_version(version).image_id))
+    }
+
+    /// `None` for an image that has been deregistered. A filter, unlike an id, does not fail on one.
+    pub async fn image_architecture(&self, image: &str) -> Result<Option<String>, AwsError> {
+        let request =
+            || self.ec2().describe_images().filters(filter("image-id", [image])).include_deprecated(true).send();
+        let reply = self.call("ec2:DescribeImages", request).await?;
+        Ok(reply.images().iter().find_map(|image| Some(image.architecture()?.to_string())))
+    }
+
+    /// By instance id.
+    pub async fn instance_facts(&self, asg: &str) -> Result<BTreeMap<String, InstanceFacts>, AwsError> {
+        let request =
+            &self.ec2().describe_instances().filters(filter("tag:aws:autoscaling:groupName", [asg])).max_results(1000);
+        let reservations = every_page(|token| async move {
+            let page =
+                self.call("ec2:DescribeInstances", || request.clone().set_next_token(token.clone()).send()).await?;
+            Ok((page.reservations.unwrap_or_default(), page.next_token))
+        });
+        let reservations = reservations.await?;
+        let facts = reservations.iter().flat_map(|reservation| reservation.instances()).filter_map(|instance| {
+            let facts = InstanceFacts {
+                instance_type: instance.instance_type().map(|kind| InstanceType::new(kind.as_str())),
+                spot: instance.instance_lifecycle().is_some_and(|lifecycle| lifecycle.as_str() == "spot"),
+                launched_at: timestamp(instance.launch_time()),
+            };
+            Some((instance.instance_id.clone()?, facts))
+        });
+        Ok(facts.collect())
+    }
+}

@@ -1,0 +1,95 @@
+//! Reads from EKS.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
+use super::{convert, every_page, if_found};
+use crate::aws::Aws;
+use crate::fleet::{AwsError, Cause, Nodegroup, Tags, Update};
+
+/// EKS lists updates by id alone, and each costs a call to describe.
+const MOST_UPDATES: usize = 20;
+
+/// How to reach a cluster's Kubernetes API.
+#[derive(Clone, Debug, Default)]
+pub struct ClusterAccess {
+    pub endpoint: String,
+    pub ca_pem: Vec<u8>,
+    pub version: Option<String>,
+    pub tags: Tags,
+}
+
+fn hollow(action: &'static str) -> AwsError {
+    AwsError::new(action, Cause::Server, "the reply was empty")
+}
+
+impl Aws {
+    pub async fn cluster_names(&self) -> Result<Vec<String>, AwsError> {
+        every_page(|token| async move {
+            let request = self.eks().list_clusters().set_next_token(token);
+            let page = self.call("eks:ListClusters", || request.clone().send()).await?;
+            Ok((page.clusters.unwrap_or_default(), page.next_token))
+        })
+        .await
+    }
+
+    pub async fn cluster(&self, name: &str) -> Result<ClusterAccess, AwsError> {
+        const ACTION: &str = "eks:DescribeCluster";
+        let reply = self.call(ACTION, || self.eks().describe_cluster().name(name).send()).await?;
+        let cluster = reply.cluster.ok_or_else(|| hollow(ACTION))?;
+        let authority = cluster.certificate_authority.and_then(|authority| authority.data);
+        Ok(ClusterAccess {
+            endpoint: cluster.endpoint.unwrap_or_default(),
+            ca_pem: authority.and_then(|data| STANDARD.decode(data).ok()).unwrap_or_default(),
+            version: cluster.version,
+            tags: cluster.tags.into_iter().flatten().collect(),
+        })
+    }
+
+    /// Empty for a cluster that does not exist.
+    pub async fn nodegroup_names(&self, cluster: &str) -> Result<Vec<String>, AwsError> {
+        let names = every_page(|token| async move {
+            let request = self.eks().list_nodegroups().cluster_name(cluster).set_next_token(token);
+            let page = self.call("eks:ListNodegroups", || request.clone().send()).await?;
+            Ok((page.nodegroups.unwrap_or_default(), page.next_token))
+        });
+        Ok(if_found(names.await)?.unwrap_or_default())
+    }
+
+    pub async fn nodegroup(&self, cluster: &str, name: &str) -> Result<Option<Nodegroup>, AwsError> {
+        Ok(self.described_nodegroup(cluster, name).await?.map(convert::nodegroup))
+    }
+
+    /// The whole description, for a clone.
+    pub(in crate::aws) async fn described_nodegroup(
+        &self,
+        cluster: &str,
+        name: &str,
+    ) -> Result<Option<aws_sdk_eks::types::Nodegroup>, AwsError> {
+        const ACTION: &str = "eks:DescribeNodegroup";
+        let request = || self.eks().describe_nodegroup().cluster_name(cluster).nodegroup_name(name).send();
+        if_found(self.call(ACTION, request).await)?.map(|it| it.nodegroup.ok_or_else(|| hollow(ACTION))).transpose()
+    }
+
+    pub async fn update(&self, cluster: &str, name: &str, id: &str) -> Result<Update, AwsError> {
+        const ACTION: &str = "eks:DescribeUpdate";
+        let request = || self.eks().describe_update().name(cluster).nodegroup_name(name).update_id(id).send();
+        self.call(ACTION, request).await?.update.map(convert::update).ok_or_else(|| hollow(ACTION))
+    }
+
+    /// Newest first. EKS does not say how it orders ids, so of a long list both ends are described.
+    pub async fn updates(&self, cluster: &str, name: &str) -> Result<Vec<Update>, AwsError> {
+        let mut ids = every_page(|token| async move {
+            let request = self.eks().list_updates().name(cluster).nodegroup_name(name).set_next_token(token);
+            let page = self.call("eks:ListUpdates", || request.clone().send()).await?;
+            Ok((page.update_ids.unwrap_or_default(), page.next_token))
+        })
+        .await?;
+        if ids.len() > MOST_UPDATES {
+            ids.drain(MOST_UPDATES / 2..ids.len() - MOST_UPDATES / 2);
+        }
+        let mut updates = futures::future::try_join_all(ids.iter().map(|id| self.update(cluster, name, id))).await?;
+        updates.sort_by_key(|update| std::cmp::Reverse(update.created_at));
+        Ok(updates)
+    }
+}

@@ -1,0 +1,66 @@
+//! What the running nodes say against the lists.
+
+use std::collections::BTreeMap;
+
+use super::Case;
+use crate::fleet::{Code, Finding, Severity, TypeList, text};
+
+pub fn judge(case: &mut Case<'_>) {
+    unrequested(case);
+    let Some(listed) = case.effective.types().filter(|listed| listed.len() > 1).cloned() else { return };
+    let distribution = case.group.distribution();
+    if distribution.on_demand_follows_order() {
+        fallback(case, &listed);
+    }
+    if !distribution.follows_order() {
+        let strategy =
+            if distribution.buys_on_demand() { distribution.on_demand_strategy } else { distribution.spot_strategy };
+        let message =
+            format!("{} launches use the {strategy} strategy, which ignores the list's order.", case.group.purchase());
+        case.report(Finding::new(Code::OrderUnused, Severity::Note, message));
+    }
+}
+
+fn unrequested(case: &mut Case<'_>) {
+    let (group, strays) = (case.group, case.group.unrequested());
+    let Some(requested) = case.requested.types().filter(|_| !strays.is_empty()) else { return };
+    let message = format!("It runs {}, but requests {requested}.", text::tally(&strays));
+    let updating = group.nodegroup().is_some_and(|nodegroup| nodegroup.status == "UPDATING");
+    if updating || (group.refreshing.value() == Some(&true) && group.refreshing.error().is_none()) {
+        let what = if updating { "An EKS update" } else { "An instance refresh" };
+        return case.report(Finding::new(
+            Code::UnrequestedType,
+            Severity::Note,
+            format!("{message} {what} is rolling."),
+        ));
+    }
+    let finding = Finding::new(Code::UnrequestedType, Severity::Drift, message);
+    let still_launched =
+        case.effective.types().is_some_and(|effective| strays.keys().any(|kind| effective.contains(kind)));
+    case.report(match still_launched {
+        true => finding.with_fix("Settle the ASG's list first, since it still launches that type."),
+        false => finding.with_fix(format!("`nodedrift roll {}` replaces just those nodes.", group.id)),
+    });
+}
+
+fn fallback(case: &mut Case<'_>, listed: &TypeList) {
+    let (group, Some((first, others))) = (case.group, listed.split_first()) else { return };
+    let mut fallbacks = BTreeMap::new();
+    for instance in group.asg().into_iter().flat_map(|asg| asg.in_service()) {
+        let Some(kind) = group.type_of(instance).filter(|kind| *kind != first && others.contains(kind)) else {
+            continue;
+        };
+        match group.is_spot(instance) {
+            Some(false) => *fallbacks.entry(kind.clone()).or_default() += 1,
+            Some(true) => {}
+            None => case.skip(Code::Fallback, group.instance_facts.error()),
+        }
+    }
+    if !fallbacks.is_empty() {
+        let message = format!(
+            "It runs {} On-Demand, though {first} is its first choice. AWS does not replace such nodes.",
+            text::tally(&fallbacks)
+        );
+        case.report(Finding::new(Code::Fallback, Severity::Note, message));
+    }
+}

@@ -1,0 +1,147 @@
+//! `config.toml`: defaults for the flags, and settings for each AWS profile.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow, bail};
+use serde::Deserialize;
+
+use crate::fleet::text;
+
+const VERSION: i64 = 1;
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    version: Option<i64>,
+    pub profiles: Vec<String>,
+    pub regions: Vec<String>,
+    pub clusters: Vec<String>,
+    pub declared: Vec<PathBuf>,
+    pub var_files: Vec<PathBuf>,
+    pub read_only: bool,
+    /// Seconds between polls.
+    pub interval: Option<f64>,
+    /// Seconds that one AWS call may take.
+    pub timeout: Option<f64>,
+    pub theme: Option<String>,
+    pub ascii: bool,
+    pub mouse: bool,
+    pub profile: BTreeMap<String, ProfileConfig>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ProfileConfig {
+    pub regions: Vec<String>,
+    pub declared: Vec<PathBuf>,
+    pub var_files: Vec<PathBuf>,
+    pub read_only: bool,
+    pub theme: Option<String>,
+}
+
+impl Config {
+    /// No file means the defaults. A broken one is an error, since it may hold a read-only lock.
+    pub fn load(folder: &Path) -> anyhow::Result<Self> {
+        let file = folder.join("config.toml");
+        match std::fs::read_to_string(&file) {
+            Ok(source) => Self::parse(&source, &file),
+            Err(error) if matches!(error.kind(), std::io::ErrorKind::NotFound | std::io::ErrorKind::NotADirectory) => {
+                Ok(Self::default())
+            }
+            Err(error) => Err(error).with_context(|| format!("{} cannot be read", file.display())),
+        }
+    }
+
+    fn parse(source: &str, file: &Path) -> anyhow::Result<Self> {
+        let located = |error: toml::de::Error| {
+            let before = error.span().and_then(|span| source.get(..span.start)).unwrap_or_default();
+            anyhow!("{}:{}: {}", file.display(), before.matches('\n').count() + 1, with_nearest_key(error.message()))
+        };
+        // The version comes first: a newer file's keys would otherwise be blamed as typos.
+        let version =
+            toml::from_str::<toml::Table>(source).map_err(located)?.get("version").and_then(toml::Value::as_integer);
+        if let Some(version) = version.filter(|version| *version != VERSION) {
+            bail!("{} has version {version}, and this nodedrift reads version {VERSION}", file.display());
+        }
+        let mut config: Self = toml::from_str(source).map_err(located)?;
+        for (key, seconds) in [("interval", config.interval), ("timeout", config.timeout)] {
+            seconds.map(super::seconds).transpose().map_err(|why| anyhow!("{}: {key} {why}", file.display()))?;
+        }
+        let own =
+            config.profile.values_mut().flat_map(|profile| profile.declared.iter_mut().chain(&mut profile.var_files));
+        for path in own.chain(&mut config.declared).chain(&mut config.var_files) {
+            *path = match (path.strip_prefix("~"), std::env::home_dir()) {
+                (Ok(rest), Some(home)) => home.join(rest),
+                _ => file.with_file_name("").join(&path),
+            };
+        }
+        Ok(config)
+    }
+}
+
+/// serde lists every valid key in backticks after the unknown one.
+fn with_nearest_key(message: &str) -> String {
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    match quoted.next().filter(|_| message.starts_with("unknown field")) {
+        Some(key) => format!("there is no setting `{key}`.{}", text::did_you_mean(key, quoted)),
+        None => message.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(source: &str) -> Result<Config, String> {
+        Config::parse(source, Path::new("/etc/nd/config.toml")).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn version_1_opens_whole() {
+        let source = include_str!("../../tests/fixtures/config-v1.toml");
+        let prod = ProfileConfig {
+            regions: vec!["eu-west-1".into()],
+            declared: vec!["/srv/infra/prod".into()],
+            var_files: vec!["/etc/nd/prod.tfvars".into()],
+            read_only: true,
+            theme: Some("high-contrast".into()),
+        };
+        let expected = Config {
+            version: Some(1),
+            profiles: vec!["staging".into(), "prod".into()],
+            regions: vec!["us-east-1".into()],
+            clusters: vec!["shop".into()],
+            declared: vec!["/etc/nd/clusters".into()],
+            var_files: vec!["/srv/infra/all.tfvars".into()],
+            read_only: false,
+            interval: Some(30.0),
+            timeout: Some(7.5),
+            theme: Some("dark".into()),
+            ascii: true,
+            mouse: true,
+            profile: [("prod".into(), prod)].into(),
+        };
+        assert_eq!(parse(source), Ok(expected.clone()));
+        assert_eq!(parse(&format!("\u{feff}{}", source.replace('\n', "\r\n"))), Ok(expected));
+    }
+
+    #[test]
+    fn each_mistake_names_its_place_and_cause() {
+        for (source, said) in [
+            (
+                "\n[profile.prod]\nreadonly = true",
+                "config.toml:3: there is no setting `readonly`. Did you mean read_only?",
+            ),
+            ("intervall = 5", "Did you mean interval?"),
+            ("read_only = \"yes\"", "config.toml:1: invalid type"),
+            ("theme = \"dark", "config.toml:1:"),
+            ("interval = 0", "interval must be"),
+            ("timeout = nan", "timeout must be"),
+            ("version = 2\nnew_key = 1", "has version 2"),
+        ] {
+            let error = parse(source).unwrap_err();
+            assert!(error.contains(said), "{error}");
+        }
+    }
+}
