@@ -5,4 +5,8 @@ mod aws;
 mod change;
 mod drift;
 mod fleet;
+mod k8s;
 mod settings;
+#[cfg(test)]
+#[path = "../tests/tools/mod.rs"]
+mod test_tools;

@@ -10,9 +10,11 @@ mod mfa;
 mod poll;
 mod prices;
 mod read;
+mod token;
 
 pub use client::Aws;
 pub use connector::{Connection, Connector, Target};
 pub use mfa::MfaRequest;
 pub use poll::{PollOptions, Poller, read_once};
 pub use read::ClusterAccess;
+pub use token::KubeToken;

@@ -1,0 +1,56 @@
+//! The Kubernetes side of a change: what runs on a group's nodes, and moving it elsewhere.
+//!
+//! [`Kube::view`] reads the cluster into a plain [`ClusterView`], and every decision is a pure function of that.
+//! Nodes are always named by an ASG's [`Instance`](crate::fleet::Instance)s, freshly read and in any state, and matched
+//! by `providerID`. An `InService` instance with no node is *unknown*, never drained.
+//!
+//! # Contracts
+//! - [`Kube::connect`] fails within seconds when the API cannot be reached. Every call has a timeout.
+//! - [`Kube::drain`] is one step: call it every few seconds until [`Progress::is_done`]. It checks the choices and the
+//!   room, taints, cordons a batch, evicts, waits for the workloads and labels the drained nodes, all by itself. It
+//!   never sleeps and never forces. The caller times each [`Wait`] (by [`Wait::subject`]) and pauses.
+//! - What a step must remember is in annotations on the nodes, written before the evictions. Any step may be repeated,
+//!   cut short, or taken over from another host.
+//! - Ask [`ClusterView::remains`], on a fresh view, just before deleting a group or terminating an instance.
+//! - [`Kube::restore`] undoes our marks and nobody else's. Call it on the nodes that stay, on finish and on abort; to
+//!   abort, call it before draining the other way.
+//! - Every write takes a [`Permit`](crate::change::Permit). All text that comes out is safe to show.
+//!
+//! # Calls
+//! | Call | Notes |
+//! |---|---|
+//! | `GET /version` | |
+//! | `GET /api/v1/nodes`, `/api/v1/pods` | Paged with `limit` and `continue`, as every list is |
+//! | `GET /apis/policy/v1/poddisruptionbudgets`, `/api/v1/persistentvolumes` | Optional |
+//! | `GET /apis/apps/v1/namespaces/NS/replicasets`, `statefulsets` | Optional; only when evicted pods do not come back |
+//! | `PATCH /api/v1/nodes/NAME` | A JSON merge patch of labels, annotations, `taints` and `unschedulable`, with `resourceVersion` |
+//! | `POST /api/v1/namespaces/NS/pods/NAME/eviction` | `policy/v1`, with the pod's UID as a precondition |
+
+mod by_hand;
+mod client;
+mod connect;
+mod decide;
+mod drain;
+mod error;
+mod marks;
+mod probe;
+mod progress;
+mod read;
+mod reduce;
+mod resources;
+mod room;
+mod selector;
+#[cfg(test)]
+mod tests;
+mod view;
+mod warnings;
+mod workload;
+
+pub use by_hand::ByHand;
+pub use client::Kube;
+pub use decide::{Choices, Drain};
+pub use error::{KubeCause, KubeError};
+pub use marks::TAINT_KEY;
+pub use probe::probe;
+pub use progress::{Progress, Wait};
+pub use view::ClusterView;

@@ -1,0 +1,125 @@
+//! Where a drain stands, and what it is waiting for.
+
+use std::fmt;
+
+use super::marks::MOVING;
+use super::room::Shortage;
+use super::view::some_of;
+use crate::fleet::text;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Progress {
+    /// The nodes to drain, unknown instances included.
+    pub nodes: usize,
+    /// The instances whose node is cordoned, empty and labelled, and whose workloads are ready elsewhere.
+    pub drained: Vec<String>,
+    /// The workload pods still on the nodes.
+    pub pods_left: usize,
+    /// The pods that this step evicted.
+    pub evicted: Vec<String>,
+    /// The most pressing first. It may be empty between two batches.
+    pub waiting: Vec<Wait>,
+}
+
+impl Progress {
+    pub fn is_done(&self) -> bool {
+        self.drained.len() == self.nodes
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Wait {
+    /// Pods that the [`Choices`](super::Choices) do not cover. Nothing is written or evicted while there are any.
+    Choice {
+        unmanaged: Vec<String>,
+        local_data: Vec<String>,
+    },
+    Room(Shortage),
+    /// An eviction was refused. `budget` is `None` where something else refused it, such as a webhook.
+    Blocked {
+        node: String,
+        pod: String,
+        budget: Option<String>,
+        message: String,
+    },
+    /// An evicted pod's replacement landed on the cordoned node. Evicting it again would never end.
+    Returned {
+        node: String,
+        pod: String,
+    },
+    /// `coming` tells whether any pod is on its way.
+    Recovering {
+        node: String,
+        workload: String,
+        ready: usize,
+        wanted: usize,
+        coming: bool,
+    },
+    Terminating {
+        node: String,
+        pod: String,
+    },
+    /// `InService` instances with no node. It is reported once all the others are drained.
+    Unknown(Vec<String>),
+}
+
+impl Wait {
+    /// Stays the same from step to step while the same thing is waited for.
+    pub fn subject(&self) -> String {
+        match self {
+            Self::Choice { .. } => "choice".into(),
+            Self::Room(_) => "room".into(),
+            Self::Blocked { pod, .. } => format!("blocked {pod}"),
+            Self::Returned { pod, .. } => format!("returned {pod}"),
+            Self::Recovering { workload, .. } => format!("recovering {workload}"),
+            Self::Terminating { pod, .. } => format!("terminating {pod}"),
+            Self::Unknown(_) => "unknown".into(),
+        }
+    }
+
+    /// Whether waiting longer is of no use.
+    pub fn needs_operator(&self) -> bool {
+        matches!(self, Self::Choice { .. } | Self::Returned { .. })
+    }
+
+    /// What to do if the wait does not end.
+    pub fn advice(&self) -> String {
+        let advice = match self {
+            Self::Choice { .. } => "Move these pods yourself, or allow their loss.",
+            Self::Room(_) => "Add nodes to the target group, or change what these pods ask for.",
+            Self::Blocked { budget: Some(_), .. } => "Add replicas, mend the unready ones, or relax the budget.",
+            Self::Blocked { .. } => "Mend what refuses the eviction, or move the pod yourself.",
+            Self::Returned { .. } => "Remove its nodeName or its toleration of every taint, so that it moves.",
+            Self::Recovering { node, .. } => {
+                let release = format!("kubectl annotate node {node} {MOVING}-");
+                return text::clean(&format!("Mend the workload, or go on without it: {release}")).into_owned();
+            }
+            Self::Terminating { .. } => "Look at the pod's grace period and finalizers, and at its node's health.",
+            Self::Unknown(_) => "Check that this is the right cluster, and why these instances have not joined it.",
+        };
+        advice.into()
+    }
+}
+
+impl fmt::Display for Wait {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let words = match self {
+            Self::Choice { unmanaged, local_data } => {
+                let kinds = [("no controller would recreate", unmanaged), ("local data would be lost in", local_data)];
+                let kinds = kinds.into_iter().filter(|(_, pods)| !pods.is_empty());
+                text::join(kinds.map(|(loss, pods)| format!("{loss} {}", some_of(pods))), "; ")
+            }
+            Self::Room(shortage) => shortage.to_string(),
+            Self::Blocked { node, pod, budget: Some(budget), .. } => format!("budget {budget} holds {pod} on {node}"),
+            Self::Blocked { node, pod, message, .. } => format!("{pod} on {node} cannot be evicted: {message}"),
+            Self::Returned { node, pod } => format!("{pod} came back to {node} despite the cordon"),
+            Self::Recovering { workload, ready, wanted, coming, .. } => {
+                let stalled = if *coming { "" } else { ", and none is starting" };
+                format!("{workload} has {ready} of {wanted} pods ready{stalled}")
+            }
+            Self::Terminating { node, pod } => format!("{pod} is shutting down on {node}"),
+            Self::Unknown(instances) => format!("no node in this cluster for {}", some_of(instances)),
+        };
+        f.write_str(&text::clean(&words))
+    }
+}

@@ -1,0 +1,116 @@
+//! Paged lists, reduced page by page so that a big cluster is never in memory whole.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ListMeta, ObjectMeta};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::client::{Call, Kube, segment};
+use super::decide::Replicas;
+use super::error::{KubeCause, KubeError};
+use super::reduce;
+use super::view::{ClusterView, Node};
+use super::workload::Workload;
+
+pub(super) const NODES: &str = "/api/v1/nodes";
+pub(super) const PODS: &str = "/api/v1/pods";
+pub(super) const BUDGETS: &str = "/apis/policy/v1/poddisruptionbudgets";
+pub(super) const VOLUMES: &str = "/api/v1/persistentvolumes";
+const PAGE_SIZE: usize = 500;
+const RETRY_DELAYS: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
+
+/// Both fields are required, so that some other server's `{}` never reads as an empty cluster.
+#[derive(Deserialize)]
+struct Page<T> {
+    metadata: ListMeta,
+    items: Vec<T>,
+}
+
+/// A ReplicaSet or a StatefulSet.
+#[derive(Deserialize)]
+struct Controller {
+    metadata: ObjectMeta,
+    spec: Scale,
+}
+
+#[derive(Deserialize)]
+struct Scale {
+    replicas: usize,
+}
+
+impl Kube {
+    /// Fails unless every node and pod was read. Budgets and volumes that cannot be read are unknown.
+    pub async fn view(&self) -> Result<ClusterView, KubeError> {
+        let (nodes, pods, budgets) =
+            tokio::join!(self.nodes(), self.list(PODS, reduce::pod), self.list(BUDGETS, reduce::budget));
+        let (nodes, pods) = (nodes?, pods?);
+        let volumes = if pods.iter().any(|pod| !pod.claims.is_empty()) {
+            self.list(VOLUMES, reduce::volume).await.ok()
+        } else {
+            Some(Vec::new())
+        };
+        Ok(ClusterView { nodes, pods, budgets: budgets.ok(), volumes: volumes.map(FromIterator::from_iter) })
+    }
+
+    pub(super) async fn nodes(&self) -> Result<Vec<Node>, KubeError> {
+        self.list(NODES, |node| Some(reduce::node(node))).await
+    }
+
+    /// What each workload's controller wants now: 0 if it was deleted. Those that cannot be read are left out.
+    pub(super) async fn replicas(&self, workloads: &BTreeSet<Workload>) -> Replicas {
+        let mut replicas = Replicas::new();
+        for workload in workloads {
+            let (kind, resource) = match workload.kind.as_str() {
+                "Deployment" | "Rollout" | "ReplicaSet" => ("ReplicaSet", "replicasets"),
+                "StatefulSet" => ("StatefulSet", "statefulsets"),
+                _ => continue,
+            };
+            let path = format!("/apis/apps/v1/namespaces/{}/{resource}", segment(&workload.namespace));
+            let named = |Controller { metadata, spec }| {
+                let labels = metadata.labels.unwrap_or_default();
+                (Workload::new(&workload.namespace, kind, &metadata.name?, &labels) == *workload)
+                    .then_some(spec.replicas)
+            };
+            // Other projects have a kind called StatefulSet too, so one that is not found is not known to be deleted.
+            match self.list(&path, named).await {
+                Ok(counts) if counts.is_empty() && kind == "StatefulSet" => {}
+                Ok(counts) => drop(replicas.insert(workload.clone(), counts.iter().sum())),
+                Err(_) => {}
+            }
+        }
+        replicas
+    }
+
+    async fn list<T: DeserializeOwned, R>(
+        &self,
+        path: &str,
+        reduce: impl Fn(T) -> Option<R>,
+    ) -> Result<Vec<R>, KubeError> {
+        let (mut all, mut query) = (Vec::new(), format!("limit={PAGE_SIZE}"));
+        loop {
+            let body = self.read_page(path, &query).await?;
+            let page: Page<T> = serde_json::from_str(&body).map_err(|error| {
+                KubeError::new(KubeCause::Refused, format!("the answer to {path} is not a Kubernetes list: {error}"))
+            })?;
+            all.extend(page.items.into_iter().filter_map(&reduce));
+            match page.metadata.continue_.filter(|token| !token.is_empty()) {
+                Some(token) => query = format!("limit={PAGE_SIZE}&continue={}", segment(&token)),
+                None => return Ok(all),
+            }
+        }
+    }
+
+    pub(super) async fn read_page(&self, path: &str, query: &str) -> Result<String, KubeError> {
+        let action = format!("list {}", path.rsplit('/').next().unwrap_or(path));
+        let mut delays = RETRY_DELAYS.into_iter();
+        loop {
+            let answer = self.send(Call::get(format!("{path}?{query}"))).await?;
+            match (answer.map_err(|status| KubeError::from_status(&action, &status)), delays.next()) {
+                (Err(error), Some(delay)) if error.cause == KubeCause::Busy => tokio::time::sleep(delay).await,
+                (result, _) => return result,
+            }
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! From the API's objects to the view's small types.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::core::v1 as core;
+use k8s_openapi::api::policy::v1::PodDisruptionBudget;
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+
+use super::marks::{Notes, SCALE_DOWN_DISABLED};
+use super::resources::Resources;
+use super::selector::{NODE_NAME, NodeRule, Requirement, Selector, Taint, Toleration};
+use super::view::{Budget, Node, Pod, ZONE_LABEL};
+use super::workload::Workload;
+
+pub fn node(node: core::Node) -> Node {
+    let (meta, spec, status) = (node.metadata, node.spec.unwrap_or_default(), node.status.unwrap_or_default());
+    let annotations = meta.annotations.unwrap_or_default();
+    let taint = |taint: core::Taint| Taint {
+        key: taint.key,
+        value: taint.value.unwrap_or_default(),
+        effect: taint.effect,
+        time_added: taint.time_added.map(|time| time.0.to_string()),
+    };
+    Node {
+        name: meta.name.unwrap_or_default(),
+        resource_version: meta.resource_version,
+        // As in aws:///us-east-1a/i-0123456789abcdef0.
+        instance_id: spec.provider_id.and_then(|id| Some(id.strip_prefix("aws://")?.rsplit('/').next()?.into())),
+        ready: status.conditions.iter().flatten().any(|it| it.type_ == "Ready" && it.status == "True"),
+        cordoned: spec.unschedulable.unwrap_or(false),
+        labels: meta.labels.unwrap_or_default(),
+        taints: spec.taints.into_iter().flatten().map(taint).collect(),
+        allocatable: resources(status.allocatable.as_ref()),
+        has_scale_down_setting: annotations.contains_key(SCALE_DOWN_DISABLED),
+        notes: Notes::read(&annotations),
+    }
+}
+
+/// `None` for a pod that has finished.
+pub fn pod(pod: core::Pod) -> Option<Pod> {
+    let (meta, spec, status) = (pod.metadata, pod.spec.unwrap_or_default(), pod.status.unwrap_or_default());
+    if matches!(status.phase.as_deref(), Some("Succeeded" | "Failed")) {
+        return None;
+    }
+    let (namespace, labels) = (meta.namespace.unwrap_or_default(), meta.labels.unwrap_or_default());
+    let controller = meta.owner_references.iter().flatten().find(|owner| owner.controller == Some(true));
+    let volumes = || spec.volumes.iter().flatten();
+    let ports = spec.containers.iter().flat_map(|container| container.ports.iter().flatten());
+    let host_port = |port: &core::ContainerPort| {
+        Some((port.protocol.as_deref().unwrap_or("TCP").into(), port.host_port.filter(|number| *number > 0)?))
+    };
+    Some(Pod {
+        name: meta.name.unwrap_or_default(),
+        uid: meta.uid.unwrap_or_default(),
+        workload: controller.map(|owner| Workload::new(&namespace, &owner.kind, &owner.name, &labels)),
+        mirror: meta.annotations.is_some_and(|it| it.contains_key("kubernetes.io/config.mirror")),
+        ready: status.conditions.iter().flatten().any(|it| it.type_ == "Ready" && it.status == "True"),
+        terminating: meta.deletion_timestamp.is_some(),
+        local_data: volumes().any(|volume| volume.empty_dir.is_some() || volume.host_path.is_some()),
+        requests: requests(&spec),
+        claims: volumes().filter_map(|it| Some(it.persistent_volume_claim.as_ref()?.claim_name.clone())).collect(),
+        host_ports: ports.filter_map(host_port).collect(),
+        rule: placement(&spec),
+        avoids: avoided(&spec, &namespace),
+        tolerations: spec.tolerations.into_iter().flatten().map(toleration).collect(),
+        node: spec.node_name.filter(|name| !name.is_empty()),
+        namespace,
+        labels,
+    })
+}
+
+/// `None` for a budget without a selector, which covers no pod.
+pub fn budget(budget: PodDisruptionBudget) -> Option<Budget> {
+    Some(Budget {
+        namespace: budget.metadata.namespace?,
+        name: budget.metadata.name?,
+        selector: label_selector(budget.spec?.selector.as_ref()?),
+        disruptions_allowed: budget.status.map_or(0, |status| status.disruptions_allowed),
+    })
+}
+
+/// The claim and the nodes that can attach it. `None` for a volume that is unclaimed, or that any node can use.
+pub fn volume(volume: core::PersistentVolume) -> Option<((String, String), NodeRule)> {
+    // A released volume still names its old claim, and a new claim may have that name.
+    if matches!(volume.status.and_then(|status| status.phase).as_deref(), Some("Released" | "Failed")) {
+        return None;
+    }
+    let (spec, labels) = (volume.spec?, volume.metadata.labels.unwrap_or_default());
+    let zones = labels.get(ZONE_LABEL).or_else(|| labels.get("failure-domain.beta.kubernetes.io/zone"));
+    let rule = NodeRule {
+        all: Selector(zones.map(|zones| Requirement::one_of(ZONE_LABEL, zones.split("__"))).into_iter().collect()),
+        any: spec.node_affinity.and_then(|affinity| affinity.required).as_ref().map(terms),
+    };
+    let claim = spec.claim_ref?;
+    (rule != NodeRule::default()).then_some(((claim.namespace?, claim.name?), rule))
+}
+
+fn resources(quantities: Option<&BTreeMap<String, Quantity>>) -> Resources {
+    Resources::parse(quantities.into_iter().flatten().map(|(name, quantity)| (name.as_str(), quantity.0.as_str())))
+}
+
+/// Init containers run one at a time, beside the sidecars that started before them; sidecars then keep running.
+fn requests(spec: &core::PodSpec) -> Resources {
+    let of = |needs: &Option<core::ResourceRequirements>| resources(needs.as_ref().and_then(|it| it.requests.as_ref()));
+    let (mut total, mut peak) = (Resources::default(), Resources::default());
+    for container in spec.init_containers.iter().flatten() {
+        let mut running = of(&container.resources);
+        running.add(&total);
+        peak.raise_to(&running);
+        if container.restart_policy.as_deref() == Some("Always") {
+            total = running;
+        }
+    }
+    for container in &spec.containers {
+        total.add(&of(&container.resources));
+    }
+    total.raise_to(&peak);
+    total.raise_to(&of(&spec.resources));
+    total.add(&resources(spec.overhead.as_ref()));
+    total.add(&Resources::parse([("pods", "1")]));
+    total
+}
+
+fn placement(spec: &core::PodSpec) -> NodeRule {
+    let affinity = spec.affinity.as_ref().and_then(|affinity| affinity.node_affinity.as_ref());
+    NodeRule {
+        all: Selector(spec.node_selector.iter().flatten().map(|(key, it)| Requirement::one_of(key, [it])).collect()),
+        any: affinity.and_then(|it| it.required_during_scheduling_ignored_during_execution.as_ref()).map(terms),
+    }
+}
+
+fn terms(selector: &core::NodeSelector) -> Vec<Selector> {
+    let requirement = |key: &str, it: &core::NodeSelectorRequirement| Requirement {
+        key: key.into(),
+        operator: it.operator.clone(),
+        values: it.values.clone().unwrap_or_default(),
+    };
+    let term = |term: &core::NodeSelectorTerm| {
+        let labels = term.match_expressions.iter().flatten().map(|it| requirement(&it.key, it));
+        Selector(labels.chain(term.match_fields.iter().flatten().map(|it| requirement(NODE_NAME, it))).collect())
+    };
+    selector.node_selector_terms.iter().map(term).collect()
+}
+
+/// Pods that must be in different zones cannot share a node either, so the topology key does not matter here.
+fn avoided(spec: &core::PodSpec, namespace: &str) -> Vec<(Selector, Vec<String>)> {
+    let anti = spec.affinity.as_ref().and_then(|affinity| affinity.pod_anti_affinity.as_ref());
+    let terms = anti.and_then(|it| it.required_during_scheduling_ignored_during_execution.as_ref());
+    let term = |term: &core::PodAffinityTerm| {
+        let listed = term.namespaces.clone().filter(|namespaces| !namespaces.is_empty());
+        Some((label_selector(term.label_selector.as_ref()?), listed.unwrap_or_else(|| vec![namespace.into()])))
+    };
+    terms.into_iter().flatten().filter_map(term).collect()
+}
+
+fn label_selector(selector: &LabelSelector) -> Selector {
+    let labels = selector.match_labels.iter().flatten().map(|(key, value)| Requirement::one_of(key, [value]));
+    let expressions = selector.match_expressions.iter().flatten().map(|it| Requirement {
+        key: it.key.clone(),
+        operator: it.operator.clone(),
+        values: it.values.clone().unwrap_or_default(),
+    });
+    Selector(labels.chain(expressions).collect())
+}
+
+fn toleration(it: core::Toleration) -> Toleration {
+    Toleration {
+        key: it.key.unwrap_or_default(),
+        value: (it.operator.as_deref() != Some("Exists")).then(|| it.value.unwrap_or_default()),
+        effect: it.effect.unwrap_or_default(),
+    }
+}

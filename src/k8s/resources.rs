@@ -1,0 +1,108 @@
+//! Amounts of CPU, memory, pod slots and anything else that a node hands out.
+
+use std::collections::BTreeMap;
+
+/// In thousandths of each resource's unit.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Resources(BTreeMap<String, u64>);
+
+impl Resources {
+    /// The API server has validated the quantities, so one that cannot be read is left out.
+    pub fn parse<'a>(quantities: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
+        Self(quantities.into_iter().filter_map(|(name, text)| Some((name.into(), thousandths(text)?))).collect())
+    }
+
+    pub fn get(&self, name: &str) -> u64 {
+        self.0.get(name).copied().unwrap_or(0)
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.combine(other, u64::saturating_add);
+    }
+
+    pub fn subtract(&mut self, other: &Self) {
+        self.combine(other, u64::saturating_sub);
+    }
+
+    pub fn raise_to(&mut self, other: &Self) {
+        self.combine(other, u64::max);
+    }
+
+    fn combine(&mut self, other: &Self, operation: fn(u64, u64) -> u64) {
+        for (name, amount) in &other.0 {
+            let own = self.0.entry(name.clone()).or_default();
+            *own = operation(*own, *amount);
+        }
+    }
+
+    /// The resources of which `free` has less than this.
+    pub fn exceeding<'a>(&'a self, free: &'a Self) -> impl Iterator<Item = &'a str> {
+        self.0.iter().filter(|(name, amount)| **amount > free.get(name)).map(|(name, _)| name.as_str())
+    }
+
+    /// The largest share, in thousandths, that this takes of any resource in `whole`.
+    pub fn share_of(&self, whole: &Self) -> u128 {
+        let share = |(name, amount): (&String, &u64)| u128::from(*amount) * 1000 / u128::from(whole.get(name).max(1));
+        self.0.iter().map(share).max().unwrap_or(0)
+    }
+
+    /// One resource in words: `500m CPU`, `256 MiB of memory`.
+    pub fn describe(&self, name: &str) -> String {
+        let amount = self.get(name);
+        match name {
+            "cpu" => format!("{amount}m CPU"),
+            "pods" => "a pod slot".into(),
+            "memory" | "ephemeral-storage" => format!("{} MiB of {name}", amount.div_ceil(1000 << 20)),
+            _ => format!("{} {name}", amount.div_ceil(1000)),
+        }
+    }
+}
+
+/// Reads a Kubernetes quantity, rounding up as the scheduler does.
+fn thousandths(quantity: &str) -> Option<u64> {
+    let end = quantity.find(|c: char| !c.is_ascii_digit() && !"+.".contains(c)).unwrap_or(quantity.len());
+    let (number, suffix) = quantity.split_at(end);
+    let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
+    let digits: u128 = format!("{whole}{fraction}").parse().ok()?;
+    let position = |suffixes: &[&str]| (0..).zip(suffixes).find_map(|(at, it)| (*it == suffix).then_some(at));
+    let (twos, tens): (i32, i32) = if let Some(at) = position(&["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]) {
+        (10 * (at + 1), 0)
+    } else if let Some(at) = position(&["n", "u", "m", "", "k", "M", "G", "T", "P", "E"]) {
+        (0, 3 * (at - 3))
+    } else {
+        (0, suffix.strip_prefix(['e', 'E'])?.parse::<i16>().ok()?.into())
+    };
+    let tens = tens + 3 - i32::try_from(fraction.len()).ok()?;
+    let (scaled, power) = (digits.saturating_mul(1 << twos), 10u128.saturating_pow(tens.unsigned_abs()));
+    let amount = if tens < 0 { scaled.div_ceil(power) } else { scaled.saturating_mul(power) };
+    Some(amount.try_into().unwrap_or(u64::MAX))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_form_of_quantity_is_read() {
+        for (text, expected) in [
+            ("2", 2000),
+            ("1930m", 1930),
+            ("0.1", 100),
+            (".5", 500),
+            ("1n", 1),
+            ("1.5Gi", 1_610_612_736_000),
+            ("128Mi", 134_217_728_000),
+            ("129M", 129_000_000_000),
+            ("129e6", 129_000_000_000),
+            ("1E3", 1_000_000),
+            ("1e-3", 1),
+            ("8Ei", u64::MAX),
+            ("1e999", u64::MAX),
+        ] {
+            assert_eq!(thousandths(text), Some(expected), "{text}");
+        }
+        for bad in ["", "Gi", "-1", "1x", "1.2.3", "1é"] {
+            assert_eq!(thousandths(bad), None, "{bad}");
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! Label selectors, node affinity and taints, as the scheduler reads them.
+
+use serde::Serialize;
+
+use crate::fleet::Tags;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Requirement {
+    pub key: String,
+    pub operator: String,
+    pub values: Vec<String>,
+}
+
+impl Requirement {
+    pub fn one_of(key: &str, values: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { key: key.into(), operator: "In".into(), values: values.into_iter().map(Into::into).collect() }
+    }
+
+    fn holds(&self, value: Option<&str>) -> bool {
+        let listed = value.is_some_and(|value| self.values.iter().any(|it| it == value));
+        let numbers = || Some((value?.parse::<i64>().ok()?, self.values.first()?.parse::<i64>().ok()?));
+        match self.operator.as_str() {
+            "In" => listed,
+            "NotIn" => !listed,
+            "Exists" => value.is_some(),
+            "DoesNotExist" => value.is_none(),
+            "Gt" => numbers().is_some_and(|(value, bound)| value > bound),
+            "Lt" => numbers().is_some_and(|(value, bound)| value < bound),
+            _ => false,
+        }
+    }
+}
+
+/// Requirements that must all hold.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Selector(pub Vec<Requirement>);
+
+impl Selector {
+    pub fn matches(&self, labels: &Tags) -> bool {
+        self.0.iter().all(|it| it.holds(labels.get(&it.key).map(String::as_str)))
+    }
+}
+
+/// Stands for a node's name among its labels. No label can be called this.
+pub const NODE_NAME: &str = "<name>";
+
+/// Which nodes will do: those that match `all`, and one of `any` if it is given.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct NodeRule {
+    pub all: Selector,
+    pub any: Option<Vec<Selector>>,
+}
+
+impl NodeRule {
+    pub fn admits(&self, name: &str, labels: &Tags) -> bool {
+        let value = |key: &str| if key == NODE_NAME { Some(name) } else { labels.get(key).map(String::as_str) };
+        let matches = |selector: &Selector| selector.0.iter().all(|it| it.holds(value(&it.key)));
+        // An empty affinity term matches no node.
+        let term_matches = |term: &Selector| !term.0.is_empty() && matches(term);
+        matches(&self.all) && self.any.as_ref().is_none_or(|terms| terms.iter().any(term_matches))
+    }
+
+    pub fn requirements(&self) -> impl Iterator<Item = &Requirement> {
+        self.all.0.iter().chain(self.any.iter().flatten().flat_map(|term| &term.0))
+    }
+
+    /// The rule in words: `topology.kubernetes.io/zone in us-east-1a`.
+    pub fn describe(&self) -> String {
+        let words = |it: &Requirement| format!("{} {} {}", it.key, it.operator.to_lowercase(), it.values.join("|"));
+        self.requirements().map(|it| words(it).trim_end().to_owned()).collect::<Vec<_>>().join(", ")
+    }
+}
+
+/// Whole, because a patch must send a node's other taints back as they were.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Taint {
+    pub key: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub value: String,
+    pub effect: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time_added: Option<String>,
+}
+
+/// An empty key or effect stands for all, and so does no value.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Toleration {
+    pub key: String,
+    pub value: Option<String>,
+    pub effect: String,
+}
+
+impl Taint {
+    pub fn repels(&self, tolerations: &[Toleration]) -> bool {
+        let tolerates = |it: &Toleration| {
+            (it.key.is_empty() || it.key == self.key)
+                && (it.effect.is_empty() || it.effect == self.effect)
+                && it.value.as_ref().is_none_or(|value| *value == self.value)
+        };
+        self.effect != "PreferNoSchedule" && !tolerations.iter().any(tolerates)
+    }
+}

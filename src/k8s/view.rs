@@ -1,0 +1,197 @@
+//! A cluster reduced to what a drain needs, and the simplest questions about it.
+
+use std::collections::{BTreeSet, HashSet};
+use std::fmt;
+
+use super::marks::Notes;
+use super::resources::Resources;
+use super::selector::{NodeRule, Selector, Taint, Toleration};
+use super::workload::Workload;
+use crate::fleet::{Instance, Tags, text};
+
+#[derive(Clone, Debug, Default)]
+pub struct ClusterView {
+    pub(super) nodes: Vec<Node>,
+    /// Finished pods are left out.
+    pub(super) pods: Vec<Pod>,
+    /// `None` when they could not be read.
+    pub(super) budgets: Option<Vec<Budget>>,
+    /// `None` when they could not be read.
+    pub(super) volumes: Option<Volumes>,
+}
+
+/// The nodes that can attach each claimed volume, by namespace and claim. Volumes that any node can use are left out.
+pub(super) type Volumes = std::collections::HashMap<(String, String), NodeRule>;
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Node {
+    pub name: String,
+    pub resource_version: Option<String>,
+    pub instance_id: Option<String>,
+    pub ready: bool,
+    pub cordoned: bool,
+    pub labels: Tags,
+    pub taints: Vec<Taint>,
+    pub allocatable: Resources,
+    /// Whether Cluster Autoscaler's annotation is there, with any value.
+    pub has_scale_down_setting: bool,
+    pub notes: Notes,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Pod {
+    pub namespace: String,
+    pub name: String,
+    pub uid: String,
+    pub node: Option<String>,
+    pub labels: Tags,
+    pub workload: Option<Workload>,
+    pub mirror: bool,
+    pub ready: bool,
+    pub terminating: bool,
+    pub local_data: bool,
+    pub requests: Resources,
+    pub claims: Vec<String>,
+    pub host_ports: Vec<(String, i32)>,
+    /// Its node selector and required node affinity.
+    pub rule: NodeRule,
+    pub tolerations: Vec<Toleration>,
+    /// The pods that it will not share a node with, and their namespaces.
+    pub avoids: Vec<(Selector, Vec<String>)>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Budget {
+    pub namespace: String,
+    pub name: String,
+    pub selector: Selector,
+    pub disruptions_allowed: i32,
+}
+
+/// What stands between some instances and their deletion.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Remains {
+    /// `NAMESPACE/POD on NODE`, for each workload pod, also one that is shutting down.
+    pub pods: Vec<String>,
+    /// The `InService` instances that have no node.
+    pub unknown: Vec<String>,
+}
+
+impl Remains {
+    /// The operator's word covers what cannot be seen, never pods that can.
+    pub fn allow_deletion(&self, assume_drained: bool) -> bool {
+        self.pods.is_empty() && (assume_drained || self.unknown.is_empty())
+    }
+}
+
+impl fmt::Display for Remains {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let pods = format!("{} still there: {}", text::count(self.pods.len(), "pod"), some_of(&self.pods));
+        let unknown = format!("no node in this cluster for {}", some_of(&self.unknown));
+        match (self.pods.is_empty(), self.unknown.is_empty()) {
+            (true, true) => f.write_str("no workloads are left"),
+            (false, true) => f.write_str(&pods),
+            (true, false) => f.write_str(&unknown),
+            (false, false) => write!(f, "{pods}; {unknown}"),
+        }
+    }
+}
+
+impl ClusterView {
+    /// How many `InService` instances have a node that is Ready and takes pods.
+    pub fn ready(&self, instances: &[Instance]) -> usize {
+        self.open_nodes(instances).iter().map(|node| &node.instance_id).collect::<BTreeSet<_>>().len()
+    }
+
+    pub fn remains(&self, instances: &[Instance]) -> Remains {
+        let pods = self.must_move(&self.nodes_of(instances));
+        let pods = pods.iter().map(|pod| format!("{pod} on {}", text::clean(pod.node_name()))).collect();
+        Remains { pods, unknown: self.unknown(instances) }
+    }
+
+    pub(super) fn nodes_of(&self, instances: &[Instance]) -> Vec<&Node> {
+        self.nodes_with(instances.iter())
+    }
+
+    pub(super) fn open_nodes(&self, instances: &[Instance]) -> Vec<&Node> {
+        let mut nodes = self.nodes_with(instances.iter().filter(|instance| instance.in_service()));
+        nodes.retain(|node| node.ready && !node.cordoned && !node.is_tainted());
+        nodes
+    }
+
+    fn nodes_with<'a>(&self, instances: impl Iterator<Item = &'a Instance>) -> Vec<&Node> {
+        let ids: HashSet<&str> = instances.map(|instance| instance.id.as_str()).collect();
+        self.nodes.iter().filter(|node| node.instance_id.as_deref().is_some_and(|id| ids.contains(id))).collect()
+    }
+
+    pub(super) fn unknown(&self, instances: &[Instance]) -> Vec<String> {
+        let known: HashSet<&str> = self.nodes.iter().filter_map(|node| node.instance_id.as_deref()).collect();
+        let unknown = instances.iter().filter(|it| it.in_service() && !known.contains(it.id.as_str()));
+        unknown.map(|instance| text::clean(&instance.id).into_owned()).collect()
+    }
+
+    pub(super) fn pods_on(&self, nodes: &[&Node]) -> Vec<&Pod> {
+        let names: HashSet<&str> = nodes.iter().map(|node| node.name.as_str()).collect();
+        self.pods.iter().filter(|pod| pod.node.as_deref().is_some_and(|node| names.contains(node))).collect()
+    }
+
+    pub(super) fn must_move(&self, nodes: &[&Node]) -> Vec<&Pod> {
+        self.pods_on(nodes).into_iter().filter(|pod| !pod.belongs_to_node()).collect()
+    }
+
+    pub(super) fn budgets_of<'a>(&'a self, pod: &'a Pod) -> impl Iterator<Item = &'a Budget> {
+        let covers = |budget: &&Budget| budget.namespace == pod.namespace && budget.selector.matches(&pod.labels);
+        self.budgets.iter().flatten().filter(covers)
+    }
+
+    /// The rules of those of the pod's volumes that only some nodes can attach.
+    pub(super) fn volume_rules(&self, pod: &Pod) -> Vec<&NodeRule> {
+        let rule = |claim: &String| self.volumes.as_ref()?.get(&(pod.namespace.clone(), claim.clone()));
+        pod.claims.iter().filter_map(rule).collect()
+    }
+}
+
+pub(super) const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
+
+impl Node {
+    pub fn zone(&self) -> Option<&str> {
+        self.labels.get(ZONE_LABEL).map(String::as_str)
+    }
+}
+
+impl Pod {
+    /// DaemonSet and mirror pods live and die with their node.
+    pub fn belongs_to_node(&self) -> bool {
+        self.mirror || self.workload.as_ref().is_some_and(|workload| workload.kind == "DaemonSet")
+    }
+
+    pub fn is_serving(&self) -> bool {
+        self.ready && !self.terminating
+    }
+
+    pub fn node_name(&self) -> &str {
+        self.node.as_deref().unwrap_or_default()
+    }
+
+    /// Its workload's name where it has one, so that a message names twenty replicas once.
+    pub fn subject(&self) -> String {
+        self.workload.as_ref().map_or_else(|| format!("pod {self}"), Workload::to_string)
+    }
+}
+
+impl fmt::Display for Pod {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", text::clean(&self.namespace), text::clean(&self.name))
+    }
+}
+
+/// The first few, and how many more there are.
+pub(super) fn some_of<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
+    const SHOWN: usize = 5;
+    let mut items = items.into_iter();
+    let shown = text::join(items.by_ref().take(SHOWN), ", ");
+    match items.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
