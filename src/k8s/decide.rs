@@ -91,6 +91,10 @@ impl ClusterView {
         replicas: &Replicas,
         next: &mut Next<'a>,
     ) -> Result<(), Wait> {
+        let (targets, balanced) = (self.open_nodes(drain.onto), |node: &&Node| !node.labels.contains_key(EXCLUDED));
+        if left.iter().any(balanced) && !targets.is_empty() && !targets.iter().any(balanced) {
+            return Err(Wait::Excluded(targets.iter().map(|node| node.name.clone()).collect()));
+        }
         if !left.iter().any(|node| node.notes.marks.contains(&Mark::Taint)) {
             self.room_for(left, drain.onto).map_err(Wait::Room)?;
         }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::marks::MOVING;
+use super::marks::{EXCLUDED, MOVING};
 use super::room::Shortage;
 use super::view::some_of;
 use crate::fleet::text;
@@ -35,6 +35,8 @@ pub enum Wait {
         local_data: Vec<String>,
     },
     Room(Shortage),
+    /// Load balancers use the nodes to drain but none of these, the targets, as after a drain by hand.
+    Excluded(Vec<String>),
     /// An eviction was refused. `budget` is `None` where something else refused it, such as a webhook.
     Blocked {
         node: String,
@@ -69,6 +71,7 @@ impl Wait {
         match self {
             Self::Choice { .. } => "choice".into(),
             Self::Room(_) => "room".into(),
+            Self::Excluded(_) => "excluded".into(),
             Self::Blocked { pod, .. } => format!("blocked {pod}"),
             Self::Returned { pod, .. } => format!("returned {pod}"),
             Self::Recovering { workload, .. } => format!("recovering {workload}"),
@@ -79,7 +82,7 @@ impl Wait {
 
     /// Whether waiting longer is of no use.
     pub fn needs_operator(&self) -> bool {
-        matches!(self, Self::Choice { .. } | Self::Returned { .. })
+        matches!(self, Self::Choice { .. } | Self::Excluded(_) | Self::Returned { .. })
     }
 
     /// What to do if the wait does not end.
@@ -87,6 +90,7 @@ impl Wait {
         let advice = match self {
             Self::Choice { .. } => "Move these pods yourself, or allow their loss.",
             Self::Room(_) => "Add nodes to the target group, or change what these pods ask for.",
+            Self::Excluded(_) => return format!("Remove the label from them: kubectl label node NODE {EXCLUDED}-"),
             Self::Blocked { budget: Some(_), .. } => "Add replicas, mend the unready ones, or relax the budget.",
             Self::Blocked { .. } => "Mend what refuses the eviction, or move the pod yourself.",
             Self::Returned { .. } => "Remove its nodeName or its toleration of every taint, so that it moves.",
@@ -110,6 +114,7 @@ impl fmt::Display for Wait {
                 text::join(kinds.map(|(loss, pods)| format!("{loss} {}", some_of(pods))), "; ")
             }
             Self::Room(shortage) => shortage.to_string(),
+            Self::Excluded(nodes) => format!("every target node is excluded from load balancers: {}", some_of(nodes)),
             Self::Blocked { node, pod, budget: Some(budget), .. } => format!("budget {budget} holds {pod} on {node}"),
             Self::Blocked { node, pod, message, .. } => format!("{pod} on {node} cannot be evicted: {message}"),
             Self::Returned { node, pod } => format!("{pod} came back to {node} despite the cordon"),

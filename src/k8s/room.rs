@@ -121,7 +121,7 @@ impl ClusterView {
     fn explain(&self, pod: &Pod, zone: Option<&str>, obstacle: Option<Obstacle>) -> String {
         let zone = zone.unwrap_or("its zone");
         match obstacle {
-            None => "no target node is Ready".into(),
+            None => "no target node is Ready and schedulable".into(),
             Some(Obstacle::Selector) => format!("selects {}", pod.rule.describe()),
             Some(Obstacle::Volume) => {
                 format!("its volume needs {}", text::join(self.volume_rules(pod).iter().map(|it| it.describe()), ", "))

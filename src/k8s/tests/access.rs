@@ -10,6 +10,8 @@ use base64::engine::general_purpose::STANDARD;
 use futures::{StreamExt, stream};
 use kube::Config;
 use serde_json::json;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, copy_bidirectional};
+use tokio::net::TcpStream;
 
 use super::apiserver::{ApiServer, token, tokens_of};
 use super::objects::*;
@@ -17,10 +19,30 @@ use crate::k8s::client::{Call, Tokens};
 use crate::k8s::connect::secure;
 use crate::k8s::{Kube, KubeCause};
 
+/// An HTTP proxy that leads every tunnel to `endpoint`. Returns its address.
+async fn proxy_to(endpoint: &str) -> String {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let (address, server) = (listener.local_addr().unwrap(), endpoint.replace("https://", ""));
+    tokio::spawn(async move {
+        while let Ok((client, _)) = listener.accept().await {
+            let mut server = TcpStream::connect(&server).await.unwrap();
+            tokio::spawn(async move {
+                let (mut client, mut head) = (BufReader::new(client), String::new());
+                while !head.ends_with("\r\n\r\n") && client.read_line(&mut head).await? > 0 {}
+                client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await?;
+                copy_bidirectional(&mut client, &mut server).await
+            });
+        }
+    });
+    format!("http://{address}")
+}
+
 #[tokio::test]
 async fn a_real_server_is_reached_by_token_or_kubeconfig_and_read_in_pages() {
     let Some(server) = ApiServer::start().await else { return };
     assert_eq!(server.connect("stranger").await.err().unwrap().cause, KubeCause::Unauthorized);
+    let untrusted = Kube::from_endpoint(&server.endpoint, &[], tokens_of("admin")).await.err().unwrap();
+    assert!(untrusted.message.contains("certificate"), "{untrusted}");
 
     let operator = server.connect("operator").await.unwrap();
     assert_eq!(operator.probe().await.unwrap_err().cause, KubeCause::Denied);
@@ -40,7 +62,13 @@ async fn a_real_server_is_reached_by_token_or_kubeconfig_and_read_in_pages() {
     assert!(renewing.probe().await.unwrap().is_empty());
     assert_eq!(made.load(Ordering::SeqCst), 3);
 
-    let cluster = json!({ "server": server.endpoint, "certificate-authority-data": STANDARD.encode(&server.ca_pem) });
+    // Only the proxy knows the way to this name.
+    let cluster = json!({
+        "server": "https://eks.invalid",
+        "proxy-url": proxy_to(&server.endpoint).await,
+        "tls-server-name": "127.0.0.1",
+        "certificate-authority-data": STANDARD.encode(&server.ca_pem),
+    });
     let kubeconfig = json!({
         "clusters": [{ "name": "it", "cluster": cluster }],
         "users": [{ "name": "me", "user": { "token": "operator" } }],

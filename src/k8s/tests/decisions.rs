@@ -139,6 +139,19 @@ fn room_is_needed_before_the_taint_before_each_batch_and_before_each_eviction() 
 }
 
 #[test]
+fn load_balancers_are_never_left_without_a_node() {
+    let mut world = World::with([pod("web-1", "old-1")]);
+    let excluded = json!({ "metadata": { "labels": { EXCLUDED: "true" } } });
+    world.patch("new-1", excluded.clone());
+    assert_eq!(world.waits(), ["every target node is excluded from load balancers: new-1"]);
+
+    // A group may be kept out of them on purpose.
+    world.patch("old-1", excluded.clone());
+    world.patch("old-2", excluded);
+    assert_eq!(world.step().evicted, ["web-1"]);
+}
+
+#[test]
 fn jobs_and_pods_that_were_unready_are_not_waited_for() {
     let mut world = World::with([
         pod("report-1", "old-1").owned_by("Job", "report"),
