@@ -4,6 +4,7 @@ mod advice;
 mod aws;
 mod change;
 mod drift;
+mod declared;
 mod fleet;
 mod k8s;
 mod settings;

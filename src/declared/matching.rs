@@ -1,0 +1,288 @@
+//! Which declaration, `--expect` or pin belongs to which live group.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fmt;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::Declarations;
+use super::declaration::{Authority, Clue, Declaration};
+use crate::fleet::{
+    Code, Declared, Finding, Group, GroupId, GroupName, Origin, PastChange, Severity, TAG_ORIGIN, TypeList, text,
+};
+
+const EKSCTL_NAME_TAGS: [&str; 2] = ["alpha.eksctl.io/nodegroup-name", "eksctl.io/v1alpha2/nodegroup-name"];
+
+#[derive(Clone, Debug, Default)]
+pub struct Matches {
+    pub by_group: HashMap<GroupId, Declared>,
+    /// Declarations in files that no live group answers to.
+    pub unmatched: Vec<Unmatched>,
+    /// Each `--expect` that names no live group.
+    pub unmatched_expects: Vec<GroupName>,
+    pub(super) declarations: Arc<[Declaration]>,
+    /// The declarations behind a group, which all agree, as indexes into `declarations`.
+    pub(super) chosen: HashMap<GroupId, Vec<usize>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Unmatched {
+    pub region: Option<String>,
+    pub cluster: Option<String>,
+    pub name: String,
+    /// `file:line`.
+    pub at: String,
+    pub declared: Option<TypeList>,
+    pub findings: Vec<Finding>,
+}
+
+impl fmt::Display for Unmatched {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let region = self.region.as_ref().map_or_else(String::new, |region| format!(" in {region}"));
+        let line = format!("{}/{}{region} ({})", self.cluster.as_deref().unwrap_or("?"), self.name, self.at);
+        f.write_str(&text::clean(&line))
+    }
+}
+
+/// A declaration that fits a live group.
+#[derive(Clone, Copy)]
+struct Claim<'a> {
+    declaration: usize,
+    /// How many replacements lie between the name that fits and the live group.
+    generation: usize,
+    clue: &'a Clue,
+}
+
+impl Declarations {
+    /// Takes the groups of every account and region at once, so that a match across them is seen to be ambiguous.
+    pub fn matched(&self, groups: &[Arc<Group>], changes: &[PastChange]) -> Matches {
+        let lineages = lineages(groups, changes);
+        let mut matches = Matches { declarations: self.all.clone(), ..Matches::default() };
+        self.match_files(groups, &lineages, &mut matches);
+        self.match_expects(groups, &lineages, &mut matches);
+        for (group, lineage) in groups.iter().zip(&lineages).filter(|_| !self.pins.is_empty()) {
+            let pin =
+                lineage.iter().find_map(|name| self.pins.get(&GroupId { name: name.clone(), ..group.id.clone() }));
+            if let Some(types) = pin.filter(|types| !types.is_empty()) {
+                overlay(&mut matches, &group.id, Origin::Pin, types);
+            }
+        }
+        matches
+    }
+
+    fn match_files(&self, groups: &[Arc<Group>], lineages: &[Vec<String>], matches: &mut Matches) {
+        let claims = self.claims(groups, lineages);
+        let mut claimed: Vec<Vec<(&GroupId, Claim<'_>)>> = vec![Vec::new(); self.all.len()];
+        for (group, claims) in groups.iter().zip(&claims) {
+            claims.iter().for_each(|claim| claimed[claim.declaration].push((&group.id, *claim)));
+        }
+        // A `Name` tag is anyone's to set, so it counts only for a declaration that has nothing surer.
+        let only_tags: Vec<bool> = claimed.iter().map(|all| all.iter().all(|(_, claim)| is_tag(claim))).collect();
+        let counts = |claim: &Claim<'_>| !is_tag(claim) || only_tags[claim.declaration];
+        claimed.iter_mut().for_each(|all| all.retain(|(_, claim)| counts(claim)));
+        let doubts: Vec<Option<Finding>> = self.all.iter().zip(&claimed).map(|(it, all)| doubt(it, all)).collect();
+
+        let mut used: Vec<bool> = self
+            .all
+            .iter()
+            .zip(&claimed)
+            .map(|(it, all)| it.authority != Authority::Source && !all.is_empty())
+            .collect();
+        for (group, claims) in groups.iter().zip(&claims) {
+            let weight = |claim: &Claim<'_>| {
+                let declaration = &self.all[claim.declaration];
+                (declaration.authority, declaration.place.cluster.is_none(), claim.generation, claim.clue.rank())
+            };
+            let best = claims.iter().filter(|claim| counts(claim)).map(weight).min();
+            let winners = claims.iter().filter(|claim| counts(claim) && Some(weight(claim)) == best);
+            let winners: Vec<usize> = winners.map(|claim| claim.declaration).collect();
+            let Some(&first) = winners.first() else { continue };
+            winners.iter().for_each(|&index| used[index] = true);
+
+            let mut declared = self.all[first].declared();
+            if let Some(doubt) = self.disagreement(&winners).or_else(|| doubts[first].clone()) {
+                declared = Declared { types: None, findings: vec![doubt], explanation: None, ..declared };
+            } else {
+                declared.findings.extend(winners.iter().skip(1).flat_map(|&index| self.all[index].findings.clone()));
+                declared.findings.dedup();
+                matches.chosen.insert(group.id.clone(), winners);
+            }
+            matches.by_group.insert(group.id.clone(), declared);
+        }
+        matches.unmatched = self.all.iter().zip(used).filter(|(_, used)| !used).map(|(it, _)| unmatched(it)).collect();
+    }
+
+    /// For each group, the surest claim of each declaration that fits it.
+    fn claims(&self, groups: &[Arc<Group>], lineages: &[Vec<String>]) -> Vec<Vec<Claim<'_>>> {
+        let mut by_clue: HashMap<(Option<&str>, Clue), Vec<(usize, &Clue)>> = HashMap::new();
+        for (index, declaration) in self.all.iter().enumerate() {
+            for clue in &declaration.clues {
+                by_clue.entry((declaration.place.cluster.as_deref(), clue.clone())).or_default().push((index, clue));
+            }
+        }
+        let claims_on = |(group, lineage): (&Arc<Group>, &Vec<String>)| {
+            let mut claims = Vec::new();
+            for (generation, clue) in clues_of(group, lineage).into_iter().filter(|_| !by_clue.is_empty()) {
+                let found =
+                    [Some(group.id.cluster.as_str()), None].map(|cluster| by_clue.get(&(cluster, clue.clone())));
+                for &(declaration, clue) in found.into_iter().flatten().flatten() {
+                    if could_be(&self.all[declaration], group) {
+                        claims.push(Claim { declaration, generation, clue });
+                    }
+                }
+            }
+            claims.sort_by_key(|claim| (claim.declaration, claim.generation, claim.clue.rank()));
+            claims.dedup_by_key(|claim| claim.declaration);
+            claims
+        };
+        groups.iter().zip(lineages).map(claims_on).collect()
+    }
+
+    fn disagreement(&self, winners: &[usize]) -> Option<Finding> {
+        let all: Vec<&Declaration> = winners.iter().map(|&index| &self.all[index]).collect();
+        let first = all.first()?;
+        all.iter().any(|other| other.types != first.types).then(|| {
+            let says = |it: &&Declaration| match &it.types {
+                Some(types) => format!("{} ({types})", it.at),
+                None => format!("{} (unknown)", it.at),
+            };
+            ambiguous(format!("{} declare this group differently", some_of(all.iter().map(says).collect())))
+                .with_fix("Pass only the files that are deployed, or add Terraform's state for exact names.")
+        })
+    }
+
+    fn match_expects(&self, groups: &[Arc<Group>], lineages: &[Vec<String>], matches: &mut Matches) {
+        let mut wishes = Vec::new();
+        for (name, types) in &self.expects {
+            let generation = |group: &Group, lineage: &[String]| {
+                lineage.iter().position(|it| *it == name.name).filter(|_| group.id.cluster == name.cluster)
+            };
+            let named =
+                groups.iter().zip(lineages).filter_map(|(it, lineage)| Some((generation(it, lineage)?, &it.id)));
+            let named: Vec<(usize, &GroupId)> = named.collect();
+            if named.is_empty() {
+                matches.unmatched_expects.push(name.clone());
+            }
+            let places = places(named.iter().map(|(_, id)| *id));
+            let doubt = (places.len() > 1).then(|| {
+                ambiguous(format!("--expect {name} names a group in {}", some_of(places)))
+                    .with_fix("Narrow the view with --profile or --region.")
+            });
+            wishes.extend(named.into_iter().map(|(generation, id)| (generation, id, types, doubt.clone())));
+        }
+        // The last one stands, so a clone's own name goes after its ancestors'.
+        wishes.sort_by_key(|(generation, ..)| std::cmp::Reverse(*generation));
+        for (_, id, types, doubt) in wishes {
+            overlay(matches, id, Origin::Expect, types);
+            if let (Some(doubt), Some(declared)) = (doubt, matches.by_group.get_mut(id)) {
+                declared.types = None;
+                declared.findings.push(doubt);
+            }
+        }
+    }
+}
+
+/// `--expect` replaces a file's list, and a pin stands in where there is none. The file's mistakes remain true.
+fn overlay(matches: &mut Matches, id: &GroupId, origin: Origin, types: &TypeList) {
+    let earlier = matches.by_group.get(id);
+    if origin == Origin::Pin && earlier.is_some_and(|it| it.types.is_some() || it.origin == Origin::Expect) {
+        return;
+    }
+    let mut findings = earlier.map(|it| it.findings.clone()).unwrap_or_default();
+    findings.retain(|finding| finding.code != Code::DeclaredUnresolved);
+    matches.by_group.insert(id.clone(), Declared { types: Some(types.clone()), origin, findings, explanation: None });
+}
+
+/// Each group's name, then those of the groups that it replaced, nearest first.
+fn lineages(groups: &[Arc<Group>], changes: &[PastChange]) -> Vec<Vec<String>> {
+    let replaced = changes.iter().filter_map(|change| {
+        Some((GroupId { name: change.successor.clone()?, ..change.group.clone() }, change.group.name.as_str()))
+    });
+    let predecessors: HashMap<GroupId, &str> = replaced.collect();
+    let lineage = |group: &Arc<Group>| {
+        let mut names = vec![group.id.name.clone()];
+        let mut id = group.id.clone();
+        while let Some(&name) = predecessors.get(&id).filter(|name| !names.iter().any(|seen| seen == *name)) {
+            names.push(name.into());
+            id.name = name.into();
+        }
+        names.extend(group.tags().and_then(|tags| tags.get(TAG_ORIGIN)).cloned());
+        names
+    };
+    groups.iter().map(lineage).collect()
+}
+
+fn clues_of(group: &Group, lineage: &[String]) -> Vec<(usize, Clue)> {
+    let named = lineage.iter().enumerate();
+    let mut clues: Vec<_> =
+        named.flat_map(|(at, name)| Clue::in_name(name).into_iter().map(move |it| (at, it))).collect();
+    let tag = |key: &str| group.tags()?.get(key).cloned();
+    clues.extend(EKSCTL_NAME_TAGS.into_iter().filter_map(tag).map(|name| (0, Clue::EksctlTag(name))));
+    // A clone copies its predecessor's tags, so they say less than any name in its line.
+    clues.extend(tag("Name").map(|name| (lineage.len(), Clue::NameTag(name))));
+    clues
+}
+
+fn is_tag(claim: &Claim<'_>) -> bool {
+    matches!(claim.clue, Clue::NameTag(_))
+}
+
+fn could_be(declaration: &Declaration, group: &Group) -> bool {
+    let allows = |declared: &Option<String>, live: &str| declared.as_deref().is_none_or(|declared| declared == live);
+    let place = &declaration.place;
+    declaration.kind == group.kind
+        && allows(&place.region, &group.id.region)
+        && allows(&place.account, &group.id.account)
+}
+
+/// Why a declaration's groups cannot all be its own. Several in one cluster can: that is a replacement under way.
+fn doubt(declaration: &Declaration, claimed: &[(&GroupId, Claim<'_>)]) -> Option<Finding> {
+    let places = places(claimed.iter().map(|(id, _)| *id));
+    let (at, name) = (&declaration.at, &declaration.name);
+    if places.len() > 1 {
+        let finding = ambiguous(format!("{at} declares {name}, which fits a group in {}", some_of(places)));
+        return Some(finding.with_fix(
+            "Narrow the view with --cluster, --region or --profile, or supply the cluster with --var-file or a state.",
+        ));
+    }
+    let nameless = claimed.iter().filter(|(_, claim)| claim.clue.is_anonymous() && claim.generation == 0);
+    let nameless: Vec<String> = nameless.map(|(id, _)| id.name.clone()).collect();
+    (nameless.len() > 1).then(|| {
+        ambiguous(format!("{at} gives its group no name, so it fits {}", some_of(nameless)))
+            .with_fix("Add Terraform's state for exact names.")
+    })
+}
+
+fn places<'a>(ids: impl Iterator<Item = &'a GroupId>) -> Vec<String> {
+    let distinct: BTreeSet<_> = ids.map(|id| (&id.cluster, &id.account, &id.region)).collect();
+    distinct.into_iter().map(|(cluster, account, region)| format!("{cluster} ({account}, {region})")).collect()
+}
+
+/// `a and b`, or the first few and a count.
+pub(super) fn some_of(mut items: Vec<String>) -> String {
+    const SHOWN: usize = 4;
+    if items.len() > SHOWN {
+        let more = items.split_off(SHOWN - 1).len();
+        items.push(format!("{more} more"));
+    }
+    match items.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+fn ambiguous(evidence: String) -> Finding {
+    Finding::new(Code::DeclaredUnresolved, Severity::Note, format!("The match is ambiguous: {evidence}."))
+}
+
+fn unmatched(declaration: &Declaration) -> Unmatched {
+    Unmatched {
+        region: declaration.place.region.clone(),
+        cluster: declaration.place.cluster.clone(),
+        name: declaration.name.clone(),
+        at: declaration.at.to_string(),
+        declared: declaration.types.clone(),
+        findings: declaration.findings.clone(),
+    }
+}
