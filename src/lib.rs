@@ -8,6 +8,8 @@ mod declared;
 mod fleet;
 mod k8s;
 mod settings;
+#[doc(hidden)]
+pub mod sim;
 #[cfg(test)]
 #[path = "../tests/tools/mod.rs"]
 mod test_tools;

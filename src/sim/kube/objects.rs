@@ -1,0 +1,136 @@
+//! The cluster's state as API objects.
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::scheduler::TEMPLATE_HASH;
+use super::{Kind, Kube, Node, Pod, Workload, ZONE_LABEL};
+
+fn time(moment: Timestamp) -> String {
+    format!("{moment:.0}")
+}
+
+fn ready_condition(ready: bool) -> Value {
+    json!([{ "type": "Ready", "status": if ready { "True" } else { "False" } }])
+}
+
+fn labels(workload: &Workload) -> Value {
+    json!({ "app": workload.name, "pod-template-hash": (workload.kind == Kind::Deployment).then_some(TEMPLATE_HASH) })
+}
+
+/// The API version, kind and name of what owns the workload's pods.
+fn controller(workload: &Workload) -> Option<(&'static str, &'static str, String)> {
+    let name = workload.name.clone();
+    match workload.kind {
+        Kind::Deployment => Some(("apps/v1", "ReplicaSet", format!("{name}-{TEMPLATE_HASH}"))),
+        Kind::StatefulSet => Some(("apps/v1", "StatefulSet", name)),
+        Kind::DaemonSet => Some(("apps/v1", "DaemonSet", name)),
+        Kind::Job => Some(("batch/v1", "Job", name)),
+        Kind::Mirror | Kind::Bare => None,
+    }
+}
+
+fn claim(workload: &Workload, ordinal: usize) -> String {
+    format!("data-{}-{ordinal}", workload.name)
+}
+
+impl Kube {
+    pub(super) fn show_node(&self, name: &str, node: &Node) -> Value {
+        let allocatable = json!({
+            "cpu": format!("{}m", node.cpu), "memory": format!("{}Ki", u64::from(node.memory) * 1024),
+            "pods": node.slots.to_string(),
+        });
+        json!({
+            "apiVersion": "v1", "kind": "Node",
+            "metadata": {
+                "name": name, "uid": node.instance_id, "resourceVersion": node.version.to_string(),
+                "creationTimestamp": time(node.created), "labels": node.labels, "annotations": node.annotations,
+            },
+            "spec": {
+                "providerID": format!("aws:///{}{}/{}", self.region, node.zone, node.instance_id),
+                "unschedulable": node.cordoned.then_some(true),
+                "taints": (!node.taints.is_empty()).then_some(&node.taints),
+            },
+            "status": { "allocatable": allocatable, "conditions": ready_condition(node.ready) },
+        })
+    }
+
+    pub(super) fn show_pod(&self, pod: &Pod) -> Value {
+        let workload = &self.workloads[pod.workload];
+        let owner = controller(workload).map(|(version, kind, name)| {
+            json!([{ "apiVersion": version, "kind": kind, "name": name, "uid": name, "controller": true }])
+        });
+        let toleration = |key: &String| json!({ "key": (key != "*").then_some(key), "operator": "Exists" });
+        let scratch = workload.local_data.then(|| json!({ "name": "scratch", "emptyDir": {} }));
+        let data = json!({ "name": "data", "persistentVolumeClaim": { "claimName": claim(workload, pod.ordinal) } });
+        let requests = json!({ "cpu": format!("{}m", workload.cpu), "memory": format!("{}Mi", workload.memory) });
+        json!({
+            "apiVersion": "v1", "kind": "Pod",
+            "metadata": {
+                "name": pod.name, "namespace": workload.namespace, "uid": pod.uid, "labels": labels(workload),
+                "creationTimestamp": time(pod.created), "ownerReferences": owner,
+                "deletionTimestamp": pod.is_stopping().then(|| time(Timestamp::now())),
+                "annotations": (workload.kind == Kind::Mirror).then(|| json!({ "kubernetes.io/config.mirror": pod.uid })),
+            },
+            "spec": {
+                "nodeName": pod.node, "nodeSelector": workload.selector,
+                "tolerations": Value::from_iter(workload.tolerates.iter().map(toleration)),
+                "volumes": Value::from_iter(scratch.into_iter().chain(workload.volume_zone.map(|_| data))),
+                "containers": [{ "name": workload.name, "resources": { "requests": requests } }],
+            },
+            "status": {
+                "phase": if pod.node.is_some() { "Running" } else { "Pending" },
+                "conditions": ready_condition(pod.ready),
+            },
+        })
+    }
+
+    pub(super) fn show_budgets(&self) -> Vec<Value> {
+        let show = |(index, workload): (usize, &Workload)| {
+            Some(json!({
+                "apiVersion": "policy/v1", "kind": "PodDisruptionBudget",
+                "metadata": { "name": workload.name, "namespace": workload.namespace },
+                "spec": {
+                    "selector": { "matchLabels": { "app": workload.name } },
+                    "minAvailable": workload.min_available, "maxUnavailable": workload.max_unavailable,
+                },
+                "status": {
+                    "disruptionsAllowed": self.disruptions_allowed(index)?, "currentHealthy": self.healthy(index),
+                    "desiredHealthy": workload.must_stay_healthy(), "expectedPods": workload.replicas,
+                },
+            }))
+        };
+        self.workloads.iter().enumerate().filter_map(show).collect()
+    }
+
+    pub(super) fn show_volumes(&self) -> Vec<Value> {
+        let show = |workload: &Workload, zone: char, ordinal| {
+            let in_zone = json!({ "key": ZONE_LABEL, "operator": "In", "values": [format!("{}{zone}", self.region)] });
+            json!({
+                "apiVersion": "v1", "kind": "PersistentVolume",
+                "metadata": { "name": format!("pv-{}-{}", workload.namespace, claim(workload, ordinal)) },
+                "spec": {
+                    "claimRef": { "namespace": workload.namespace, "name": claim(workload, ordinal) },
+                    "nodeAffinity": { "required": { "nodeSelectorTerms": [{ "matchExpressions": [in_zone] }] } },
+                },
+                "status": { "phase": "Bound" },
+            })
+        };
+        let zonal = self.workloads.iter().filter_map(|workload| Some((workload, workload.volume_zone?)));
+        zonal.flat_map(|(it, zone)| (0..it.replicas).map(move |ordinal| show(it, zone, ordinal))).collect()
+    }
+
+    /// The ReplicaSets, or the StatefulSets.
+    pub(super) fn show_controllers(&self, of: Kind) -> Vec<Value> {
+        let show = |(index, workload): (usize, &Workload)| {
+            let (version, kind, name) = controller(workload).filter(|_| workload.kind == of)?;
+            Some(json!({
+                "apiVersion": version, "kind": kind,
+                "metadata": { "name": name, "namespace": workload.namespace, "labels": labels(workload) },
+                "spec": { "replicas": workload.replicas, "selector": { "matchLabels": labels(workload) } },
+                "status": { "replicas": workload.replicas, "readyReplicas": self.healthy(index) },
+            }))
+        };
+        self.workloads.iter().enumerate().filter_map(show).collect()
+    }
+}

@@ -1,0 +1,94 @@
+//! What runs in a cluster, as a fleet describes it.
+
+use serde::Deserialize;
+
+use super::Node;
+use crate::sim::fleet::Tags;
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Workload {
+    pub name: String,
+    pub namespace: String,
+    /// `CLUSTER/GROUP`: where its pods start. Later ones go wherever they fit, and a DaemonSet covers the cluster.
+    pub on: String,
+    pub kind: Kind,
+    pub replicas: usize,
+    /// Whether its pods start on one node, so that draining it meets the budget.
+    pub packed: bool,
+    /// Each pod's requests, in thousandths of a core and in MiB.
+    pub cpu: u32,
+    pub memory: u32,
+    /// Its `nodeSelector`.
+    pub selector: Tags,
+    /// The keys of the taints that it tolerates, or `*`.
+    pub tolerates: Vec<String>,
+    /// Whether it has an `emptyDir`.
+    pub local_data: bool,
+    /// The zone of its persistent volumes, if it has any.
+    pub volume_zone: Option<char>,
+    /// Either gives it a disruption budget of its own name.
+    pub min_available: Option<usize>,
+    pub max_unavailable: Option<usize>,
+    /// Seconds that a new pod takes to be ready, instead of the fleet's `pod_ready`.
+    pub ready_after: Option<f64>,
+    /// New pods stay unready, until this is turned off.
+    pub never_ready: bool,
+}
+
+impl Default for Workload {
+    fn default() -> Self {
+        Self {
+            name: "app".into(),
+            namespace: "default".into(),
+            on: String::new(),
+            kind: Kind::Deployment,
+            replicas: 1,
+            packed: false,
+            cpu: 100,
+            memory: 128,
+            selector: Tags::new(),
+            tolerates: Vec::new(),
+            local_data: false,
+            volume_zone: None,
+            min_available: None,
+            max_unavailable: None,
+            ready_after: None,
+            never_ready: false,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+pub enum Kind {
+    Deployment,
+    StatefulSet,
+    Job,
+    DaemonSet,
+    /// A static pod on every node.
+    Mirror,
+    /// Pods with no controller, which nothing brings back.
+    Bare,
+}
+
+impl Kind {
+    pub fn is_per_node(self) -> bool {
+        matches!(self, Self::DaemonSet | Self::Mirror)
+    }
+}
+
+impl Workload {
+    pub(super) fn must_stay_healthy(&self) -> Option<usize> {
+        self.min_available.or(self.max_unavailable.map(|most| self.replicas.saturating_sub(most)))
+    }
+
+    /// Whether a pod may be scheduled on the node, room aside.
+    pub(super) fn accepts(&self, node: &Node) -> bool {
+        let tolerates = |key: &str| self.tolerates.iter().any(|own| own == "*" || own == key);
+        node.ready
+            && !node.cordoned
+            && node.taints.iter().all(|taint| taint.effect == "PreferNoSchedule" || tolerates(&taint.key))
+            && self.selector.iter().all(|(key, value)| node.labels.get(key) == Some(value))
+            && self.volume_zone.is_none_or(|zone| zone == node.zone)
+    }
+}

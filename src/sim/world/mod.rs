@@ -1,0 +1,235 @@
+//! The state of one account, and how it moves on with time.
+
+mod asg;
+mod clock;
+pub mod hardware;
+mod lifecycle;
+mod nodegroup;
+mod region;
+mod scaling;
+mod template;
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::Value;
+
+pub use asg::{Activity, Asg, Instance, Override, Policy};
+pub use clock::Clock;
+pub(super) use lifecycle::Roll;
+pub use nodegroup::{Issue, Nodegroup, Update};
+pub use region::{Cluster, Region, ZONES};
+pub(super) use scaling::Launch;
+pub use template::{Template, TemplateRef, TemplateVersion};
+
+use super::fleet::{Age, Behaviour, Delays, Event, Fleet};
+use super::kube::{Kube, Workload};
+
+/// What a safe change never causes.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Safety {
+    /// Each pod whose loss took a workload below its disruption budget.
+    pub budget_violations: Vec<String>,
+    /// Each workload pod that was still on an instance when it was terminated.
+    pub killed_pods: Vec<String>,
+}
+
+impl Safety {
+    pub fn is_clean(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+/// What every part of the world shares.
+pub struct Env {
+    pub account: String,
+    pub behaviour: Behaviour,
+    pub delays: Delays,
+    pub safety: Safety,
+    pub(super) url: String,
+    /// Simulated time since the start, and the real time that it stands for.
+    tick: Duration,
+    pub(super) now: Timestamp,
+    /// Whether anything has changed since the world was last stepped.
+    pub(super) changed: bool,
+    /// The earliest moment that something waits for.
+    wake: Option<Duration>,
+    /// Seeded, so that a fleet has the same ids on every run.
+    pub(super) dice: fastrand::Rng,
+}
+
+impl Env {
+    pub(super) fn after(&self, seconds: f64) -> Duration {
+        self.tick.saturating_add(Duration::try_from_secs_f64(seconds).unwrap_or_default())
+    }
+
+    /// Whether the moment has come. If not, the world is stepped again when it does.
+    pub(super) fn reached(&mut self, moment: Duration) -> bool {
+        if moment > self.tick {
+            self.wake = Some(self.wake.map_or(moment, |wake| wake.min(moment)));
+        }
+        moment <= self.tick
+    }
+
+    pub(super) fn ago(&self, age: Age) -> Timestamp {
+        self.now - age.0
+    }
+
+    /// The present, later than on the last call, so that events sort as they happened.
+    pub(super) fn stamp(&mut self) -> Timestamp {
+        self.now += SignedDuration::from_millis(1);
+        self.now
+    }
+
+    /// An id as EC2 writes them: `i-0123456789abcdef0`.
+    pub(super) fn id(&mut self, prefix: &str) -> String {
+        format!("{prefix}-{:017x}", self.dice.u64(..))
+    }
+
+    pub(super) fn uuid(&mut self) -> String {
+        uuid::Uuid::from_u128(self.dice.u128(..)).to_string()
+    }
+
+    pub(super) fn role_session(&self, role: &str, session: &str) -> String {
+        format!("arn:aws:sts::{}:assumed-role/{role}/{session}", self.account)
+    }
+}
+
+/// Credentials that STS gave out.
+pub(super) struct Session {
+    pub arn: String,
+    pub expires: Timestamp,
+    pub has_mfa: bool,
+}
+
+pub struct World {
+    pub env: Env,
+    /// The fleet's own region is first.
+    pub regions: Vec<Region>,
+    pub(super) clock: Clock,
+    /// By access key.
+    pub(super) sessions: HashMap<String, Session>,
+    /// By action and idempotency token: the request, and the reply that it got.
+    pub(super) tokens: HashMap<(String, String), (Value, Value)>,
+    script: Vec<Event>,
+}
+
+impl World {
+    pub(super) fn new(fleet: &Fleet, url: &str) -> Self {
+        let env = Env {
+            account: fleet.account.clone(),
+            behaviour: fleet.behaviour.clone(),
+            delays: fleet.delays,
+            safety: Safety::default(),
+            url: url.into(),
+            tick: Duration::ZERO,
+            now: Timestamp::now(),
+            changed: true,
+            wake: None,
+            dice: fastrand::Rng::with_seed(fleet.account.parse().unwrap_or_default()),
+        };
+        let (sessions, tokens) = Default::default();
+        Self { env, regions: Vec::new(), clock: Clock::start(), sessions, tokens, script: fleet.events.clone() }
+    }
+
+    /// The ASG of `CLUSTER/GROUP`. This and the next four look in every region, the fleet's own first.
+    pub fn asg(&mut self, group: &str) -> Option<&mut Asg> {
+        let (cluster, name) = group.split_once('/')?;
+        self.regions.iter_mut().find_map(|region| {
+            let name = region.asg_name(cluster, name)?;
+            region.asgs.get_mut(&name)
+        })
+    }
+
+    pub fn nodegroup(&mut self, group: &str) -> Option<&mut Nodegroup> {
+        let (cluster, name) = group.split_once('/')?;
+        self.regions.iter_mut().find_map(|region| region.clusters.get_mut(cluster)?.nodegroups.get_mut(name))
+    }
+
+    pub fn cluster(&mut self, name: &str) -> Option<&mut Cluster> {
+        self.regions.iter_mut().find_map(|region| region.clusters.get_mut(name))
+    }
+
+    pub fn template(&mut self, name: &str) -> Option<&mut Template> {
+        self.regions.iter_mut().flat_map(|region| region.templates.values_mut()).find(|it| it.name == name)
+    }
+
+    /// A cluster's nodes, pods and workloads.
+    pub fn kube(&mut self, cluster: &str) -> Option<&mut Kube> {
+        let region = self.regions.iter_mut().find(|region| region.clusters.contains_key(cluster))?;
+        region.kube(cluster, &mut self.env)
+    }
+
+    /// Adds a workload whose pods are already running on its group.
+    pub fn deploy(&mut self, workload: Workload) {
+        let Some((asg, cluster)) = self.asg(&workload.on).map(|asg| (asg.name.clone(), asg.cluster.clone())) else {
+            return;
+        };
+        let region = self.regions.iter_mut().find(|region| region.asgs.contains_key(&asg));
+        if let Some(kube) = region.and_then(|region| region.kube(&cluster, &mut self.env)) {
+            kube.deploy(workload, &asg, &mut self.env);
+        }
+    }
+
+    /// Makes a group and its ASG vanish at once.
+    pub fn remove_group(&mut self, group: &str) {
+        let asg = self.asg(group).map(|asg| asg.name.clone()).unwrap_or_default();
+        self.regions.iter_mut().for_each(|region| drop(region.asgs.remove(&asg)));
+        if let Some((cluster, name)) =
+            group.split_once('/').and_then(|(cluster, name)| Some((self.cluster(cluster)?, name)))
+        {
+            cluster.nodegroups.remove(name);
+        }
+    }
+
+    pub(super) fn region(&mut self, name: &str) -> (&mut Region, &mut Env) {
+        let index = self.regions.iter().position(|region| region.name == name).unwrap_or_else(|| {
+            self.regions.push(Region::new(name));
+            self.regions.len() - 1
+        });
+        (&mut self.regions[index], &mut self.env)
+    }
+
+    pub(super) fn edit<T>(&mut self, act: impl FnOnce(&mut Self) -> T) -> T {
+        self.catch_up();
+        let result = act(self);
+        self.env.changed = true;
+        result
+    }
+
+    /// Plays out, in order, whatever has come due since anyone last looked. It costs nothing when nothing has.
+    pub(super) fn catch_up(&mut self) {
+        let target = self.clock.elapsed();
+        loop {
+            while std::mem::take(&mut self.env.changed) {
+                self.env.wake = None;
+                self.play_script();
+                self.regions.iter_mut().for_each(|region| region.step(&mut self.env));
+            }
+            let due = self.env.wake.filter(|wake| *wake <= target);
+            self.env.tick = due.unwrap_or(target);
+            self.env.now = self.env.now.max(self.clock.real_time_of(self.env.tick));
+            if due.is_none() {
+                return;
+            }
+            self.env.changed = true;
+        }
+    }
+
+    fn play_script(&mut self) {
+        let mut script = std::mem::take(&mut self.script);
+        script.retain_mut(|event| {
+            if !self.env.reached(Duration::try_from_secs_f64(event.at).unwrap_or_default()) {
+                return true;
+            }
+            self.env.changed = true;
+            if let Some(asg) = self.asg(&event.group) {
+                asg.desired = event.desired.map_or(asg.desired, |desired| desired.max(asg.min).min(asg.max));
+                event.effective.iter().for_each(|types| asg.set_types(types));
+            }
+            event.every.filter(|every| *every > 0.0).map(|every| event.at += every).is_some()
+        });
+        self.script = script;
+    }
+}

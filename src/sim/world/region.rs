@@ -1,0 +1,130 @@
+//! What one region holds.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::{Asg, Env, Nodegroup, Template, TemplateRef, TemplateVersion, hardware};
+use crate::sim::fleet::{Shortage, Tags};
+use crate::sim::kube::Kube;
+use crate::sim::wire::Input;
+
+pub const ZONES: [char; 6] = ['a', 'b', 'c', 'd', 'e', 'f'];
+
+#[derive(Default)]
+pub struct Region {
+    pub name: String,
+    pub clusters: BTreeMap<String, Cluster>,
+    pub asgs: BTreeMap<String, Asg>,
+    /// By id.
+    pub templates: BTreeMap<String, Template>,
+    /// The type of each.
+    pub launch_configurations: BTreeMap<String, String>,
+    /// The architecture of each.
+    pub images: Tags,
+    pub not_offered: BTreeMap<String, Vec<char>>,
+    pub shortages: Vec<Shortage>,
+    /// In each subnet. There is one subnet in each zone.
+    pub free_addresses: u32,
+}
+
+#[derive(Default)]
+pub struct Cluster {
+    pub version: String,
+    pub tags: Tags,
+    pub nodegroups: BTreeMap<String, Nodegroup>,
+    /// Made when first needed, so that a large fleet that nobody drains pays nothing for it.
+    pub(in crate::sim) kube: Option<Kube>,
+}
+
+impl Region {
+    pub(in crate::sim) fn new(name: &str) -> Self {
+        let images = ["x86_64", "arm64"].map(|it| (hardware::image_for(it).into(), it.into()));
+        Self { name: name.into(), images: images.into(), free_addresses: 4000, ..Self::default() }
+    }
+
+    pub fn zone(&self, letter: char) -> String {
+        format!("{}{letter}", self.name)
+    }
+
+    pub fn subnet(zone: char) -> String {
+        format!("subnet-0{zone}7c41e95b20d836{zone}")
+    }
+
+    pub fn zone_of(subnet: &str) -> Option<char> {
+        ZONES.into_iter().find(|zone| Self::subnet(*zone) == subnet)
+    }
+
+    pub fn offers(&self, kind: &str, zone: char) -> bool {
+        hardware::find(kind).is_some() && !self.not_offered.get(kind).is_some_and(|zones| zones.contains(&zone))
+    }
+
+    /// Whether any zone offers the type.
+    pub fn has_type(&self, kind: &str) -> bool {
+        ZONES.into_iter().any(|zone| self.offers(kind, zone))
+    }
+
+    pub fn template(&self, id: Option<&str>, name: Option<&str>) -> Option<&Template> {
+        match id {
+            Some(id) => self.templates.get(id),
+            None => self.templates.values().find(|template| Some(template.name.as_str()) == name),
+        }
+    }
+
+    /// Null where there is no such template or version.
+    pub fn template_data(&self, template: Option<&TemplateRef>) -> &Value {
+        let version = template.and_then(|it| self.templates.get(&it.id)?.version(&it.version));
+        version.map_or(&Value::Null, |version| &version.data)
+    }
+
+    /// The architecture of the image that a template names.
+    pub fn architecture(&self, template: Option<&TemplateRef>) -> Option<&str> {
+        self.images.get(self.template_data(template).text("ImageId")?).map(String::as_str)
+    }
+
+    pub(in crate::sim) fn add_cluster(&mut self, name: &str, version: &str) {
+        self.clusters.entry(name.into()).or_insert_with(|| Cluster { version: version.into(), ..Cluster::default() });
+    }
+
+    pub(in crate::sim) fn add_template(
+        &mut self,
+        name: &str,
+        versions: Vec<TemplateVersion>,
+        default: usize,
+        env: &mut Env,
+    ) -> TemplateRef {
+        for image in versions.iter().filter_map(|version| version.data.owned("ImageId")) {
+            self.images.entry(image).or_insert("x86_64".into());
+        }
+        let template = Template { id: env.id("lt"), name: name.into(), default, versions };
+        let first = template.at(1);
+        self.templates.insert(template.id.clone(), template);
+        first
+    }
+
+    pub(in crate::sim) fn asg_name(&self, cluster: &str, group: &str) -> Option<String> {
+        let managed = self.clusters.get(cluster)?.nodegroups.get(group).map(|group| group.asg.clone());
+        managed.or_else(|| self.asgs.get(group).filter(|asg| asg.cluster == cluster).map(|asg| asg.name.clone()))
+    }
+
+    pub(in crate::sim) fn kube(&mut self, name: &str, env: &mut Env) -> Option<&mut Kube> {
+        let cluster = self.clusters.get_mut(name)?;
+        Some(cluster.kube.get_or_insert_with(|| {
+            let mut kube = Kube::new(&self.name, name);
+            kube.step(&self.asgs, env);
+            kube
+        }))
+    }
+
+    pub(super) fn step(&mut self, env: &mut Env) {
+        let mut asgs = std::mem::take(&mut self.asgs);
+        asgs.values_mut().for_each(|asg| self.scale(asg, env));
+        self.asgs = asgs;
+        for cluster in self.clusters.values_mut() {
+            if let Some(kube) = &mut cluster.kube {
+                kube.step(&self.asgs, env);
+            }
+            cluster.nodegroups.retain(|_, group| group.step(&mut self.asgs, cluster.kube.as_mut(), env));
+        }
+    }
+}

@@ -1,0 +1,221 @@
+//! How Auto Scaling keeps a group at its desired capacity.
+
+use std::cmp::Reverse;
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::{Asg, Env, Instance, Region, ZONES, hardware};
+use crate::sim::fleet::{Cause, Shortage};
+use crate::sim::wire::Input;
+
+/// Seconds between the records of a launch that keeps failing.
+const RETRY: f64 = 60.0;
+
+pub(in crate::sim) struct Launch {
+    pub instance_type: String,
+    pub zone: char,
+    pub spot: bool,
+}
+
+impl Region {
+    pub(super) fn scale(&self, asg: &mut Asg, env: &mut Env) {
+        finish_transitions(asg, env);
+        while asg.capacity() < asg.desired && !asg.is_suspended("Launch") && self.try_launch(asg, env) {}
+        if asg.capacity() >= asg.desired {
+            asg.failing = None;
+        }
+        while let Some(id) = surplus(asg) {
+            asg.terminate(&id, env);
+        }
+    }
+
+    /// The types that the group may launch, in the overrides' order.
+    pub(in crate::sim) fn launchable(&self, asg: &Asg) -> Vec<String> {
+        let mut types = asg.types();
+        for wanted in asg.overrides().iter().filter_map(|entry| entry.requirements.as_ref()) {
+            let within = |key: &str, value: u32| {
+                (wanted[key].number("Min").unwrap_or(0)..=wanted[key].number("Max").unwrap_or(u32::MAX))
+                    .contains(&value)
+            };
+            let fitting = hardware::all().iter().filter(|kind| {
+                within("VCpuCount", kind.vcpus)
+                    && within("MemoryMiB", kind.memory_mib)
+                    && !kind.has("burstable")
+                    && self.architecture(asg.template.as_ref()).is_none_or(|own| own == kind.architecture)
+            });
+            types.extend(fitting.map(|kind| kind.name.to_string()));
+        }
+        if types.is_empty() {
+            types.extend(self.template_data(asg.template.as_ref()).owned("InstanceType"));
+            types.extend(asg.launch_configuration.as_ref().and_then(|it| self.launch_configurations.get(it)).cloned());
+        }
+        types
+    }
+
+    pub(in crate::sim) fn buys_spot_next(&self, asg: &Asg) -> bool {
+        let Some(policy) = &asg.policy else {
+            return self.template_data(asg.template.as_ref())["InstanceMarketOptions"]["MarketType"] == "spot";
+        };
+        let number = |key| policy.distribution.get(key).and_then(Value::as_u64).unwrap_or_default();
+        let (base, percent) = (number("OnDemandBaseCapacity"), number("OnDemandPercentageAboveBaseCapacity"));
+        let total = u64::from(asg.capacity()) + 1;
+        let wanted = base.min(total) + (total.saturating_sub(base) * percent).div_ceil(100);
+        let on_demand = asg.instances.iter().filter(|it| it.counts() && !it.spot).map(|it| it.weight.unwrap_or(1));
+        percent < 100 && u64::from(on_demand.sum::<u32>()) >= wanted
+    }
+
+    /// Tries each type in each zone. As in an EC2 fleet, only a zone in which no type launches leaves a failure.
+    fn try_launch(&self, asg: &mut Asg, env: &mut Env) -> bool {
+        let spot = self.buys_spot_next(asg);
+        let types = by_strategy(self.launchable(asg), asg, spot);
+        let mut failure = None;
+        for zone in asg.zones_emptiest_first() {
+            let mut first_in_zone = None;
+            for kind in &types {
+                let launch = Launch { instance_type: kind.clone(), zone, spot };
+                let Some(cause) = self.obstacle(asg, &launch) else {
+                    if let Some((message, zone)) = failure {
+                        asg.record_failure(message, zone, env.stamp(), env);
+                    }
+                    asg.failing = None;
+                    self.launch(asg, launch, env.stamp(), env);
+                    return true;
+                };
+                first_in_zone.get_or_insert_with(|| (self.failure_message(cause, &launch), zone));
+            }
+            failure = failure.or(first_in_zone);
+        }
+        if let Some((message, zone)) = failure
+            && asg.failing.as_ref().is_none_or(|(last, retry)| *last != message || env.reached(*retry))
+        {
+            asg.failing = Some((message.clone(), env.after(RETRY)));
+            asg.record_failure(message, zone, env.stamp(), env);
+        }
+        false
+    }
+
+    fn obstacle(&self, asg: &Asg, launch: &Launch) -> Option<Cause> {
+        let kind = &launch.instance_type;
+        let template = asg.override_for(kind).and_then(|entry| entry.template.as_ref()).or(asg.template.as_ref());
+        if !self.offers(kind, launch.zone) {
+            return Some(Cause::Zone);
+        }
+        if self.architecture(template).zip(hardware::find(kind)).is_some_and(|(image, it)| image != it.architecture) {
+            return Some(Cause::Architecture);
+        }
+        let applies = |shortage: &&Shortage| {
+            (shortage.types.is_empty() || shortage.types.contains(kind))
+                && (shortage.zones.is_empty() || shortage.zones.contains(&launch.zone))
+                && (launch.spot || shortage.cause != Cause::SpotCapacity)
+        };
+        self.shortages.iter().find(applies).map(|shortage| shortage.cause)
+    }
+
+    pub(in crate::sim) fn failure_message(&self, cause: Cause, launch: &Launch) -> String {
+        let (kind, zone) = (&launch.instance_type, self.zone(launch.zone));
+        let others = ZONES.into_iter().take(3).filter(|other| *other != launch.zone && self.offers(kind, *other));
+        let others = others.map(|other| self.zone(other)).collect::<Vec<_>>().join(", ");
+        let own = hardware::find(kind).map_or("x86_64", |kind| kind.architecture);
+        let reason = match cause {
+            Cause::Capacity => format!(
+                "InsufficientInstanceCapacity - We currently do not have sufficient {kind} capacity in the \
+                 Availability Zone you requested ({zone}). Our system will be working on provisioning additional \
+                 capacity. You can currently get {kind} capacity by not specifying an Availability Zone in your \
+                 request or choosing {others}."
+            ),
+            Cause::SpotCapacity => "UnfulfillableCapacity - Unable to fulfill capacity due to your request \
+                                    configuration. Please adjust your request and try again."
+                .into(),
+            Cause::Quota => "VcpuLimitExceeded - You have requested more vCPU capacity than your current vCPU limit \
+                             of 0 allows for the instance bucket that the specified instance type belongs to."
+                .into(),
+            Cause::Subnet => format!(
+                "InsufficientFreeAddressesInSubnet - There are not enough free addresses in subnet '{}' to satisfy \
+                 the requested number of instances.",
+                Self::subnet(launch.zone)
+            ),
+            Cause::Zone => format!(
+                "Your requested instance type ({kind}) is not supported in your requested Availability Zone ({zone}). \
+                 Please retry your request by not specifying an Availability Zone or choosing {others}."
+            ),
+            Cause::Architecture => format!(
+                "The architecture '{own}' of the specified instance type does not match the architecture '{}' of the \
+                 specified AMI. Specify an instance type and an AMI that have matching architectures, and try again.",
+                if own == "arm64" { "x86_64" } else { "arm64" }
+            ),
+        };
+        let market = if launch.spot { "Spot" } else { "On-Demand" };
+        format!("Could not launch {market} Instances. {reason} Launching EC2 instance failed.")
+    }
+
+    pub(in crate::sim) fn launch<'a>(
+        &self,
+        asg: &'a mut Asg,
+        Launch { instance_type, zone, spot }: Launch,
+        at: Timestamp,
+        env: &mut Env,
+    ) -> &'a mut Instance {
+        let id = env.id("i");
+        asg.record(format!("Launching a new EC2 instance: {id}"), None, zone, at, env);
+        let template = asg.override_for(&instance_type).and_then(|it| it.template.as_ref()).or(asg.template.as_ref());
+        let numbered =
+            template.and_then(|it| self.templates.get(&it.id).and_then(|own| Some(own.at(own.number(&it.version)?))));
+        let instance = Instance {
+            id,
+            weight: asg.weight_of(&instance_type),
+            instance_type,
+            zone,
+            spot,
+            template: numbered,
+            launched: at,
+            state: "Pending".into(),
+            protected: asg.protects_new_instances,
+            due: Some(env.after(env.delays.launch)),
+            ready_at: env.after(env.delays.launch + env.delays.node_ready),
+            jinxed: env.behaviour.nodes_never_ready || env.behaviour.nodes_never_join,
+        };
+        asg.instances.push_mut(instance)
+    }
+}
+
+fn by_strategy(mut types: Vec<String>, asg: &Asg, spot: bool) -> Vec<String> {
+    let key = if spot { "SpotAllocationStrategy" } else { "OnDemandAllocationStrategy" };
+    let price = |kind: &str| hardware::find(kind).map_or(f64::MAX, |kind| kind.price);
+    match asg.policy.as_ref().and_then(|policy| policy.distribution.get(key)?.as_str()) {
+        None | Some("prioritized" | "capacity-optimized-prioritized") => {}
+        Some("lowest-price") => types.sort_by(|a, b| price(a).total_cmp(&price(b))),
+        // The deepest pool is unknowable, so these spread, whatever the order.
+        Some(_) => types.sort_by_cached_key(|kind| {
+            (asg.instances.iter().filter(|it| it.instance_type == *kind).count(), kind.clone())
+        }),
+    }
+    types
+}
+
+fn finish_transitions(asg: &mut Asg, env: &mut Env) {
+    asg.instances.retain_mut(|instance| {
+        instance.jinxed &= env.behaviour.nodes_never_ready || env.behaviour.nodes_never_join;
+        if instance.due.take_if(|due| env.reached(*due)).is_none() {
+            return true;
+        }
+        env.changed = true;
+        let own = asg.activities.iter_mut().filter(|activity| activity.description.ends_with(&instance.id));
+        own.for_each(|activity| activity.status = "Successful");
+        let launching = instance.counts();
+        instance.state = "InService".into();
+        launching
+    });
+}
+
+/// The next instance to go: zone balance first, then the lowest priority, then the oldest.
+fn surplus(asg: &Asg) -> Option<String> {
+    let spare = asg.capacity().saturating_sub(asg.desired);
+    if spare == 0 || asg.is_suspended("Terminate") {
+        return None;
+    }
+    let types = asg.types();
+    let rank = |it: &Instance| types.iter().position(|kind| *kind == it.instance_type).unwrap_or(types.len());
+    let candidates = asg.instances.iter().filter(|it| it.counts() && !it.protected && it.weight.unwrap_or(1) <= spare);
+    candidates.max_by_key(|it| (asg.population(it.zone), rank(it), Reverse(it.launched))).map(|it| it.id.clone())
+}
