@@ -36,6 +36,8 @@ mod faults;
 pub mod fleet;
 pub mod kube;
 mod server;
+#[cfg(test)]
+mod tests;
 mod wire;
 pub mod world;
 
