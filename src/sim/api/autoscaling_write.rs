@@ -123,14 +123,16 @@ fn check_overrides(region: &Region, env: &Env, asg: &Asg, overrides: &[Override]
     let types: Vec<&str> = overrides.iter().filter_map(|entry| entry.instance_type.as_deref()).collect();
     invalid_if(
         !types.is_empty() && overrides.iter().any(|entry| entry.requirements.is_some()),
-        "You cannot mix single instance and instance requirements launch template override in the same mixed instance policy.",
+        "You cannot mix single instance and instance requirements launch template override in the same \
+         mixed instance policy.",
     )?;
     for entry in overrides {
         let Some(kind) = entry.instance_type.as_deref() else { continue };
         invalid_if(
             types.iter().filter(|other| **other == kind).count() > 1,
             format!(
-                "Cannot add same instance type override more than once. Remove these duplicates from the request and try again: [{kind}]"
+                "Cannot add same instance type override more than once. Remove these duplicates from the request and \
+                 try again: [{kind}]"
             ),
         )?;
         invalid_if(!region.has_type(kind), format!("The specified instance type {kind} is not valid"))?;
@@ -138,13 +140,15 @@ fn check_overrides(region: &Region, env: &Env, asg: &Asg, overrides: &[Override]
         let clashes = image.zip(hardware::find(kind)).is_some_and(|(image, kind)| image != kind.architecture);
         invalid_if(
             clashes && env.behaviour.checks_override_architecture,
-            "You must use a valid fully-formed launch template. The architecture of the instance type does not match the AMI's.",
+            "You must use a valid fully-formed launch template. The architecture of the instance type does not \
+             match the AMI's.",
         )?;
     }
     let weighted = overrides.iter().filter(|entry| entry.weight.is_some()).count();
     invalid_if(
         weighted != 0 && weighted != overrides.len(),
-        "Not all instance types have a defined WeightedCapacity. Specify missing weights, or remove all weights, and try again.",
+        "Not all instance types have a defined WeightedCapacity. Specify missing weights, or remove all weights, and \
+         try again.",
     )?;
     invalid_if(weighted != 0 && asg.warm_pool, "A group with a warm pool cannot use instance weights")?;
     let stray =
@@ -153,7 +157,8 @@ fn check_overrides(region: &Region, env: &Env, asg: &Asg, overrides: &[Override]
     invalid_if(
         weighted != 0 && stray.is_some(),
         format!(
-            "Cannot configure weights because instance type [{kind}] is not in the overrides but is currently running in the group."
+            "Cannot configure weights because instance type [{kind}] is not in the overrides but is currently \
+             running in the group."
         ),
     )
 }

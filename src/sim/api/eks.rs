@@ -126,6 +126,7 @@ pub fn show_group(group: &Nodegroup) -> Value {
         let effect = EFFECTS.into_iter().find(|(_, own)| *own == taint.effect).map(|(effect, _)| effect);
         json!({ "key": taint.key, "value": taint.value, "effect": effect })
     };
+    let template = group.template.as_ref().map(|it| json!({ "id": it.id, "name": it.name, "version": it.version }));
     let mut shown = json!({
         "nodegroupName": group.name, "nodegroupArn": group.arn, "clusterName": group.cluster,
         "version": group.version, "releaseVersion": group.release, "amiType": group.ami_type,
@@ -138,7 +139,7 @@ pub fn show_group(group: &Nodegroup) -> Value {
         "taints": (!group.taints.is_empty()).then(|| Value::from_iter(group.taints.iter().map(taint))),
         "resources": { "autoScalingGroups": [{ "name": group.asg }] },
         "health": { "issues": Value::from_iter(issues) },
-        "launchTemplate": group.template.as_ref().map(|it| json!({ "id": it.id, "name": it.name, "version": it.version })),
+        "launchTemplate": template,
     });
     group.settings.iter().for_each(|(key, setting)| shown[key] = setting.clone());
     Value::from_iter([("nodegroup", shown)])

@@ -7,7 +7,7 @@ use super::{eks_create as rules, tags_of};
 use crate::sim::fleet::Tags;
 use crate::sim::kube::Taint;
 use crate::sim::wire::{Answer, Input, Refusal, refuse_if};
-use crate::sim::world::{Env, Nodegroup, Region, Roll, Update};
+use crate::sim::world::{Env, Nodegroup, Region, Roll, TemplateRef, Update};
 
 /// The health issues that do not stop a version update.
 const HARMLESS: [&str; 5] = [
@@ -115,7 +115,7 @@ fn change_template(
     input: &Value,
 ) -> Result<(), Refusal> {
     let new = Some(rules::read_template(region, sent)?);
-    let id = |group: &Option<crate::sim::world::TemplateRef>| group.as_ref().map(|template| template.id.clone());
+    let id = |template: &Option<TemplateRef>| template.as_ref().map(|template| template.id.clone());
     invalid_if(id(&new) != id(&group.template), "The launch template must be the one that the group was created with")?;
     let has = |template: &Option<_>, key| region.template_data(template.as_ref()).text(key).is_some();
     let (had_type, has_type) = (has(&group.template, "InstanceType"), has(&new, "InstanceType"));

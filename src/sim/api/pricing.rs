@@ -29,8 +29,12 @@ pub fn products(env: &Env, input: &Value) -> Answer {
             _ => value.eq_ignore_ascii_case(own),
         })
     };
-    let all = hardware::all().iter().flat_map(|kind| VARIANTS.map(|variant| (kind, variant)));
-    let found = all.enumerate().filter_map(|(number, (kind, (system, tenancy, software, status, factor)))| {
+    let all = hardware::all().iter().flat_map(|kind| VARIANTS.map(|variant| (kind, variant))).enumerate();
+    // Most calls name one type, and need not have every other's attributes built.
+    let by_type = filters.iter().find(|filter| filter["Field"] == "instanceType" && filter["Type"] == "TERM_MATCH");
+    let only = by_type.and_then(|filter| filter.text("Value"));
+    let all = all.filter(|(_, (kind, _))| only.is_none_or(|name| name.eq_ignore_ascii_case(kind.name)));
+    let found = all.filter_map(|(number, (kind, (system, tenancy, software, status, factor)))| {
         let attributes = json!({
             "regionCode": region.unwrap_or("us-east-1"), "instanceType": kind.name, "operatingSystem": system,
             "tenancy": tenancy, "preInstalledSw": software, "capacitystatus": status, "marketoption": "OnDemand",
@@ -48,8 +52,8 @@ fn product(number: usize, kind: &Hardware, attributes: Value, factor: f64) -> St
     let price = json!({ "unit": "Hrs", "pricePerUnit": { "USD": format!("{:.10}", kind.price * factor) } });
     let term = json!({ "sku": sku, "priceDimensions": { format!("{sku}.JRTCKXETXF.6YS6EN2CT7"): price } });
     let product = json!({ "sku": sku, "productFamily": "Compute Instance", "attributes": attributes });
-    json!({ "serviceCode": "AmazonEC2", "product": product, "terms": { "OnDemand": { format!("{sku}.JRTCKXETXF"): term } } })
-        .to_string()
+    let terms = json!({ "OnDemand": { format!("{sku}.JRTCKXETXF"): term } });
+    json!({ "serviceCode": "AmazonEC2", "product": product, "terms": terms }).to_string()
 }
 
 pub fn spot_prices(region: &mut Region, env: &mut Env, input: &Value) -> Answer {

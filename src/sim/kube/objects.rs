@@ -60,6 +60,7 @@ impl Kube {
         let owner = controller(workload).map(|(version, kind, name)| {
             json!([{ "apiVersion": version, "kind": kind, "name": name, "uid": name, "controller": true }])
         });
+        let mirror = (workload.kind == Kind::Mirror).then(|| json!({ "kubernetes.io/config.mirror": pod.uid }));
         let toleration = |key: &String| json!({ "key": (key != "*").then_some(key), "operator": "Exists" });
         let scratch = workload.local_data.then(|| json!({ "name": "scratch", "emptyDir": {} }));
         let data = json!({ "name": "data", "persistentVolumeClaim": { "claimName": claim(workload, pod.ordinal) } });
@@ -70,7 +71,7 @@ impl Kube {
                 "name": pod.name, "namespace": workload.namespace, "uid": pod.uid, "labels": labels(workload),
                 "creationTimestamp": time(pod.created), "ownerReferences": owner,
                 "deletionTimestamp": pod.is_stopping().then(|| time(Timestamp::now())),
-                "annotations": (workload.kind == Kind::Mirror).then(|| json!({ "kubernetes.io/config.mirror": pod.uid })),
+                "annotations": mirror,
             },
             "spec": {
                 "nodeName": pod.node, "nodeSelector": workload.selector,
