@@ -3,8 +3,10 @@
 mod advice;
 mod aws;
 mod change;
-mod drift;
+pub mod cli;
+mod context;
 mod declared;
+mod drift;
 mod fleet;
 mod k8s;
 mod settings;

@@ -67,6 +67,12 @@ impl Aws {
         &self.0.region
     }
 
+    /// `us-east-1`, or `profile ops, us-east-1`.
+    pub fn label(&self) -> String {
+        self.profile()
+            .map_or_else(|| self.region().to_owned(), |profile| format!("profile {profile}, {}", self.region()))
+    }
+
     /// Who the current credentials belong to.
     pub async fn identity(&self) -> Result<Identity, AwsError> {
         const ACTION: &str = "sts:GetCallerIdentity";

@@ -95,7 +95,7 @@ impl Aws {
         prices
     }
 
-    async fn on_demand_price(&self, kind: &InstanceType) -> Result<Option<f64>, AwsError> {
+    pub(super) async fn on_demand_price(&self, kind: &InstanceType) -> Result<Option<f64>, AwsError> {
         let terms = [
             ("regionCode", self.region()),
             ("instanceType", kind.as_str()),
@@ -117,7 +117,7 @@ impl Aws {
         Ok(products.await?.iter().find_map(|product| hourly_rate(product)))
     }
 
-    async fn spot_prices(
+    pub(super) async fn spot_prices(
         &self,
         types: Vec<InstanceType>,
     ) -> Result<BTreeMap<InstanceType, BTreeMap<String, f64>>, AwsError> {

@@ -25,6 +25,22 @@ pub fn clean(text: &str) -> Cow<'_, str> {
     Cow::Owned(text.chars().map(replace).collect())
 }
 
+/// The text for a terminal that cannot show Unicode.
+pub fn to_ascii(text: &str) -> String {
+    let mut ascii = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c {
+            '×' => ascii.push('x'),
+            '·' | '–' | '—' => ascii.push('-'),
+            '→' => ascii.push_str("->"),
+            '≠' => ascii.push_str("!="),
+            '…' => ascii.push_str("..."),
+            c => ascii.push(if c.is_ascii() { c } else { '?' }),
+        }
+    }
+    ascii
+}
+
 /// The choice that `typed` was most likely meant to be.
 pub fn nearest<'a>(typed: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();

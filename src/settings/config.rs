@@ -53,6 +53,16 @@ impl Config {
         }
     }
 
+    /// Where no profile is named, the settings are those of `default`.
+    pub fn of_profile(&self, name: Option<&str>) -> Option<&ProfileConfig> {
+        self.profile.get(name.unwrap_or("default"))
+    }
+
+    /// The user's looks, and nothing about their accounts.
+    pub fn for_demo(self, declared: PathBuf) -> Self {
+        Self { theme: self.theme, ascii: self.ascii, mouse: self.mouse, declared: vec![declared], ..Self::default() }
+    }
+
     fn parse(source: &str, file: &Path) -> anyhow::Result<Self> {
         let located = |error: toml::de::Error| {
             let before = error.span().and_then(|span| source.get(..span.start)).unwrap_or_default();

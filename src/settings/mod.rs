@@ -4,7 +4,7 @@ mod config;
 mod files;
 pub mod log;
 
-pub use config::Config;
+pub use config::{Config, ProfileConfig};
 pub use files::{Dirs, create_private_dir, write_private};
 
 /// A wait that a person gave in seconds.

@@ -77,14 +77,18 @@ impl Aws {
         self.call(ACTION, request).await?.update.map(convert::update).ok_or_else(|| hollow(ACTION))
     }
 
-    /// Newest first. EKS does not say how it orders ids, so of a long list both ends are described.
-    pub async fn updates(&self, cluster: &str, name: &str) -> Result<Vec<Update>, AwsError> {
-        let mut ids = every_page(|token| async move {
+    pub(in crate::aws) async fn update_ids(&self, cluster: &str, name: &str) -> Result<Vec<String>, AwsError> {
+        every_page(|token| async move {
             let request = self.eks().list_updates().name(cluster).nodegroup_name(name).set_next_token(token);
             let page = self.call("eks:ListUpdates", || request.clone().send()).await?;
             Ok((page.update_ids.unwrap_or_default(), page.next_token))
         })
-        .await?;
+        .await
+    }
+
+    /// Newest first. EKS does not say how it orders ids, so of a long list both ends are described.
+    pub async fn updates(&self, cluster: &str, name: &str) -> Result<Vec<Update>, AwsError> {
+        let mut ids = self.update_ids(cluster, name).await?;
         if ids.len() > MOST_UPDATES {
             ids.drain(MOST_UPDATES / 2..ids.len() - MOST_UPDATES / 2);
         }

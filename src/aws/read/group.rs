@@ -81,6 +81,18 @@ impl Aws {
         Ok(Some(group))
     }
 
+    /// `CLUSTER/GROUP` for as many groups as can be listed, to suggest one after a typo.
+    pub async fn group_names(&self) -> Vec<String> {
+        let (clusters, asgs) = tokio::join!(self.cluster_names(), self.all_asgs());
+        let (clusters, asgs) = (clusters.unwrap_or_default(), &asgs.unwrap_or_default());
+        let each = clusters.iter().map(|cluster| async move {
+            let self_managed = asgs.iter().filter(|asg| asg.is_self_managed_in(cluster)).map(|asg| asg.name.clone());
+            let managed = self.nodegroup_names(cluster).await.unwrap_or_default();
+            managed.into_iter().chain(self_managed).map(|name| format!("{cluster}/{name}")).collect::<Vec<_>>()
+        });
+        join_all(each).await.concat()
+    }
+
     /// Reads all of a known group again. If it has been deleted, the next listing will say so.
     pub(in crate::aws) async fn read_again(&self, group: &mut Group) {
         let at = Timestamp::now();

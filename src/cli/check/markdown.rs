@@ -1,0 +1,32 @@
+//! The report for an incident channel or a CI summary.
+
+use super::{Report, asked_for, nodes};
+use crate::cli::out;
+use crate::drift::{escape_markdown as escape, markdown};
+use crate::fleet::{Verdict, text};
+
+pub fn print(report: &Report) {
+    out::line(format_args!("## nodedrift: {}", escape(&report.summary())));
+    let problems = report.problems.iter().map(|problem| format!("**Error:** {}", escape(&problem.message)));
+    let skipped = report.skipped().into_iter().map(|(code, (reason, groups))| {
+        format!("Skipped `{code}` for {}: {}", text::count(groups.len(), "group"), escape(reason))
+    });
+    let unmatched =
+        report.unmatched.iter().map(|declaration| format!("No live group: {}", escape(&declaration.to_string())));
+    let remarks: Vec<String> = problems.chain(skipped).chain(unmatched).collect();
+    if !remarks.is_empty() {
+        out::line("");
+        remarks.iter().for_each(|remark| out::line(format_args!("- {remark}")));
+    }
+    if !report.rows.is_empty() {
+        ["", "| State | Group | Nodes | Requested | Running |", "|---|---|---|---|---|"].iter().for_each(out::line);
+    }
+    for row in &report.rows {
+        let cells = [report.name(&row.group.id), nodes(&row.group), asked_for(row), row.group.running_in_words()];
+        out::line(format_args!("| {} | {} |", row.verdict.as_str(), cells.map(|cell| escape(&cell)).join(" | ")));
+    }
+    for row in report.rows.iter().filter(|row| row.verdict != Verdict::Ok) {
+        out::line("");
+        markdown(row).lines().for_each(out::line);
+    }
+}

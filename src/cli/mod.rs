@@ -1,0 +1,81 @@
+//! Arguments, and one small function per command.
+
+mod args;
+mod check;
+mod doctor;
+mod iam_policy;
+mod out;
+mod setup;
+mod suggest;
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::bail;
+use clap::{CommandFactory, Parser};
+
+use crate::context::{Context, Format};
+use args::{Cli, Command};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Exit {
+    Clean = 0,
+    /// Drift, a failure, or a mistake in a file.
+    Found = 1,
+    /// Unreadable, refused, failed, or wrongly used.
+    Trouble = 2,
+    Paused = 3,
+}
+
+/// Runs the program on the process's arguments.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse_from(args::command_first(std::env::args_os().collect()));
+    let exit = run(cli).unwrap_or_else(|error| {
+        out::error(format_args!("{error:#}"));
+        Exit::Trouble
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn run(Cli { command, global }: Cli) -> anyhow::Result<Exit> {
+    if global.output == Some(Format::Markdown) && !matches!(command, None | Some(Command::Check(_))) {
+        bail!("only `check` has -o markdown; use -o table or -o json");
+    }
+    let mut document = Vec::new();
+    match command {
+        Some(Command::Completions { shell }) => {
+            clap_complete::generate(shell, &mut Cli::command(), "nodedrift", &mut document)
+        }
+        Some(Command::Man) => clap_mangen::Man::new(Cli::command()).render(&mut document)?,
+        Some(Command::IamPolicy(args)) => iam_policy::run(&args),
+        command => return run_in_context(command, global),
+    }
+    out::raw(&document);
+    Ok(Exit::Clean)
+}
+
+fn run_in_context(command: Option<Command>, flags: args::Global) -> anyhow::Result<Exit> {
+    let interactive = flags.output.is_none() && std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
+    let demo = flags.demo.then(setup::Demo::start).transpose()?;
+    let context = Arc::new(setup::context(flags, demo.as_ref())?);
+    out::use_ascii(context.ascii);
+    crate::settings::log::start(&context.dirs.state);
+    // The work is waiting, not computing, and each thread costs memory.
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+    let exit = runtime.block_on(dispatch(command, context, interactive));
+    // A thread may be waiting for a line of input that will never come.
+    runtime.shutdown_background();
+    exit
+}
+
+async fn dispatch(command: Option<Command>, context: Arc<Context>, interactive: bool) -> anyhow::Result<Exit> {
+    match command {
+        None if interactive => check::run(&context, check::Args::default()).await,
+        None => check::run(&context, check::Args::default()).await,
+        Some(Command::Check(args)) => check::run(&context, args).await,
+        Some(Command::Suggest(args)) => suggest::run(&context, args).await,
+        Some(Command::Doctor) => Ok(doctor::run(&context).await),
+        Some(Command::IamPolicy(_) | Command::Completions { .. } | Command::Man) => Ok(Exit::Clean),
+    }
+}

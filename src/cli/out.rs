@@ -1,0 +1,94 @@
+//! Everything that the commands print goes through here, so that outside text stays text.
+//!
+//! A closed pipe is ignored and not fatal: `apply | head` must not stop a change halfway.
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crossterm::style::{ContentStyle, Stylize};
+use serde::Serialize;
+use unicode_width::UnicodeWidthStr;
+
+use crate::fleet::{Verdict, text};
+
+static ASCII: AtomicBool = AtomicBool::new(false);
+
+pub fn use_ascii(ascii: bool) {
+    ASCII.store(ascii, Ordering::Relaxed);
+}
+
+fn printable(words: impl Display) -> String {
+    let words = words.to_string();
+    let clean = text::clean(&words);
+    if ASCII.load(Ordering::Relaxed) { text::to_ascii(&clean) } else { clean.into_owned() }
+}
+
+/// Bytes that are already safe, such as the man page.
+pub fn raw(bytes: &[u8]) {
+    let _ = io::stdout().lock().write_all(bytes);
+}
+
+/// One line. A line break in it becomes a space.
+pub fn line(words: impl Display) {
+    raw(format!("{}\n", printable(words)).as_bytes());
+}
+
+/// A line that starts with a word in its verdict's colour, where there is a terminal that wants colour.
+pub fn marked(verdict: Verdict, mark: impl Display, rest: impl Display) {
+    let style = ContentStyle::new();
+    let style = match verdict {
+        Verdict::Failing => style.red().bold(),
+        Verdict::Drift => style.yellow().bold(),
+        Verdict::Unknown => style.magenta().bold(),
+        Verdict::Warn => style.cyan(),
+        Verdict::Pending | Verdict::Ok => style.green(),
+    };
+    let unwanted = std::env::var_os("NO_COLOR").is_some_and(|it| !it.is_empty())
+        || std::env::var_os("TERM").is_some_and(|it| it == "dumb");
+    match io::stdout().is_terminal() && !unwanted {
+        true => raw(format!("{}{}\n", style.apply(printable(mark)), printable(rest)).as_bytes()),
+        false => line(format_args!("{mark}{rest}")),
+    }
+}
+
+/// Wraps at the terminal's width, if there is one. A pipe gets whole lines, for grep.
+pub fn paragraph(indent: &str, words: &str) {
+    let width = io::stdout().is_terminal().then(crossterm::terminal::size).and_then(Result::ok);
+    let width = width.map_or(usize::MAX, |(columns, _)| usize::from(columns).max(40));
+    let (words, hanging) = (printable(words), format!("{}  ", " ".repeat(indent.width())));
+    let options = textwrap::Options::new(width).initial_indent(indent).subsequent_indent(&hanging);
+    textwrap::wrap(&words, options.word_splitter(textwrap::WordSplitter::NoHyphenation).break_words(false))
+        .iter()
+        .for_each(line);
+}
+
+/// Pads each cell to its column's width, two spaces apart.
+pub fn columns<const N: usize>(rows: &[[String; N]]) -> Vec<[String; N]> {
+    let rows: Vec<[String; N]> = rows.iter().map(|row| row.each_ref().map(printable)).collect();
+    let widths: [usize; N] = std::array::from_fn(|at| rows.iter().map(|row| row[at].width()).max().unwrap_or(0));
+    let pad = |at: usize, cell: &str| {
+        format!("{cell}{}", " ".repeat(if at + 1 == N { 0 } else { widths[at] - cell.width() + 2 }))
+    };
+    rows.iter().map(|row| std::array::from_fn(|at| pad(at, &row[at]))).collect()
+}
+
+pub fn json(value: &impl Serialize) {
+    let Ok(document) = serde_json::to_string_pretty(value) else {
+        return error("the report could not be written as JSON");
+    };
+    // JSON escapes only the controls below U+0020; a terminal acts on others too.
+    let mut safe = String::with_capacity(document.len() + 1);
+    for c in document.chars() {
+        match c != '\n' && text::is_unsafe(c) {
+            true => safe.push_str(&format!("\\u{:04x}", u32::from(c))),
+            false => safe.push(c),
+        }
+    }
+    safe.push('\n');
+    raw(safe.as_bytes());
+}
+
+pub fn error(words: impl Display) {
+    let _ = writeln!(io::stderr(), "nodedrift: {}", printable(words));
+}

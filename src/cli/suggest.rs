@@ -1,0 +1,86 @@
+//! `nodedrift suggest`: the types that would be safe fallbacks for a group.
+
+use std::time::Duration;
+
+use anyhow::anyhow;
+use jiff::Timestamp;
+use serde_json::json;
+
+use super::{Exit, out};
+use crate::advice::{Suggestion, suggest};
+use crate::context::{Context, Format};
+use crate::fleet::{Group, GroupName, Layer, Prices, TypeList, text};
+
+/// Prices only refine the order, so the answer does not wait long for them.
+const PRICE_PATIENCE: Duration = Duration::from_secs(3);
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[arg(value_name = "CLUSTER/GROUP")]
+    group: GroupName,
+}
+
+pub async fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
+    let (aws, group) = context.locate(&args.group).await?;
+    let refusal = |why: String| anyhow!("no suggestions for {}: {why}", group.id);
+    let list = group.listed().ok_or_else(|| {
+        refusal(match group.effective() {
+            Layer::Attributes(attributes) => format!("it selects by attributes ({attributes}), and has no list"),
+            Layer::Unreadable(error) => error.to_string(),
+            _ => "it lists no type".to_owned(),
+        })
+    })?;
+    // The region's recent activities tell the catalogue which types have just run out.
+    let _ = tokio::join!(aws.full_catalogue(), aws.recent_activities());
+    let catalogue = aws.catalogue(&[]).await;
+    let unpriced = suggest(&group, &list, &catalogue, &Prices::default(), Timestamp::now()).map_err(refusal)?;
+    let types: TypeList = list.iter().take(1).chain(unpriced.iter().map(|it| &it.instance_type)).cloned().collect();
+    let prices = match tokio::time::timeout(PRICE_PATIENCE, aws.prices(&context.dirs.cache, &types)).await {
+        Ok(prices) => prices,
+        Err(_) => aws.prices(&context.dirs.cache, &[]).await,
+    };
+    let suggestions = suggest(&group, &list, &catalogue, &prices, Timestamp::now()).map_err(refusal)?;
+    match context.output {
+        Format::Json => {
+            out::json(&json!({ "schema": 1, "group": group.id, "types": list, "suggestions": suggestions }))
+        }
+        _ => print_table(&group, &list, &suggestions),
+    }
+    Ok(Exit::Clean)
+}
+
+fn print_table(group: &Group, list: &TypeList, suggestions: &[Suggestion]) {
+    let zones = group.zones().join(", ");
+    let Some(best) = suggestions.first() else {
+        return out::line(format_args!("No other type matches the first of {list} in all of {zones}."));
+    };
+    out::paragraph(
+        "",
+        &format!("Safe fallbacks for {} ({list}; {}) in {zones}, best first:", group.id, group.purchase()),
+    );
+    let header = ["TYPE", "vCPU", "GiB", "PODS", "LIST $/H", "WHY"].map(str::to_owned);
+    let rows = suggestions.iter().map(|it| {
+        [
+            it.instance_type.to_string(),
+            it.vcpus.to_string(),
+            text::gib(it.memory_mib),
+            it.max_pods.map_or_else(|| "-".into(), |pods| pods.to_string()),
+            it.hourly_usd.map_or_else(|| "-".into(), |price| format!("{price:.4}")),
+            it.reason.clone(),
+        ]
+    });
+    out::columns(&std::iter::once(header).chain(rows).collect::<Vec<_>>())
+        .iter()
+        .for_each(|row| out::line(row.concat()));
+    let weight = group
+        .asg()
+        .and_then(|asg| asg.overrides.first()?.weight)
+        .map(|weight| format!(":{weight}"))
+        .unwrap_or_default();
+    out::line(format_args!(
+        "To add the first: nodedrift plan {} --types {},{}{weight}",
+        group.id,
+        list.argument(),
+        best.instance_type
+    ));
+}
