@@ -11,6 +11,8 @@ mod permissions;
 mod poll;
 mod prices;
 mod read;
+#[cfg(test)]
+pub mod testing;
 mod token;
 
 pub use client::Aws;

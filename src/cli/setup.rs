@@ -27,7 +27,10 @@ impl Demo {
     pub fn start() -> anyhow::Result<Self> {
         let mut folder = tempfile::Builder::new();
         let folder = folder.prefix("demo").rand_bytes(4);
-        let home = folder.tempdir().or_else(|_| folder.tempdir_in(".")).context("the demo needs a temporary folder; set TMPDIR")?;
+        let home = folder
+            .tempdir()
+            .or_else(|_| folder.tempdir_in("."))
+            .context("the demo needs a temporary folder; set TMPDIR")?;
         std::fs::write(home.path().join("main.tf"), include_str!("../../assets/demo/main.tf"))?;
         Ok(Self { sim: Sim::start(Fleet::demo()).context("the simulator could not listen on 127.0.0.1")?, home })
     }
@@ -99,7 +102,8 @@ fn targets(
         let own = config.of_profile(name.as_deref()).map_or(&[][..], |own| &own.regions);
         let regions = if all_regions { &[] } else { or_else(regions, or_else(own, &config.regions)) };
         for region in some_or_none(regions) {
-            let region = region.map(|it| args::region(&it).map_err(|why| anyhow!("config.toml has the region `{it}`, but {why}")));
+            let region = region
+                .map(|it| args::region(&it).map_err(|why| anyhow!("config.toml has the region `{it}`, but {why}")));
             let target = Target { profile: profile.clone(), region: region.transpose()? };
             if !targets.contains(&target) {
                 targets.push(target);
@@ -110,6 +114,9 @@ fn targets(
 }
 
 fn locale_is_utf8() -> bool {
-    let set = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().filter_map(|name| std::env::var(name).ok()).find(|it| !it.is_empty());
+    let set = ["LC_ALL", "LC_CTYPE", "LANG"]
+        .into_iter()
+        .filter_map(|name| std::env::var(name).ok())
+        .find(|it| !it.is_empty());
     set.is_some_and(|locale| locale.to_lowercase().replace('-', "").contains("utf8"))
 }

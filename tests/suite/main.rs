@@ -1,0 +1,8 @@
+//! Tests of the real binary against the simulator. They are one target, because each target links the whole SDK.
+
+mod check;
+mod credentials;
+mod faults;
+mod support;
+#[path = "../tools/mod.rs"]
+mod tools;
