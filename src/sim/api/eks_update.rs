@@ -81,6 +81,7 @@ pub fn config(region: &mut Region, env: &mut Env, input: &Value) -> Answer {
 
 pub fn version(region: &mut Region, env: &mut Env, input: &Value) -> Answer {
     let mut group = updatable(region, input)?;
+    let before = group.clone();
     let is_sick = group.issues.iter().chain(&group.symptoms).any(|issue| !HARMLESS.contains(&issue.code.as_str()));
     let message = format!("Nodegroup health has issues other than [ {} ]", HARMLESS.join(", "));
     refuse_if(is_sick, "InvalidRequestException", message)?;
@@ -102,7 +103,7 @@ pub fn version(region: &mut Region, env: &mut Env, input: &Value) -> Answer {
     }
     if let Some(asg) = region.asgs.get_mut(&group.asg) {
         asg.template = group.copy.clone();
-        group.roll = Roll::start(asg, input.flag("force") == Some(true), env);
+        group.roll = Roll::start(before, asg, input.flag("force") == Some(true), env);
     }
     begin(region, env, group, "VersionUpdate")
 }

@@ -17,7 +17,7 @@ pub struct Delays {
     pub pod_stop: f64,
 }
 
-/// Nobody has established the first ten on a real account, so no default here is a claim about AWS.
+/// Nobody has established the first block on a real account, so no default there is a claim about AWS.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Behaviour {
@@ -27,6 +27,8 @@ pub struct Behaviour {
     pub override_edit_degrades: bool,
     /// Any EKS update puts EKS's list back on the ASG.
     pub update_restores_overrides: bool,
+    /// A rolling update that fails puts the group and its ASG back on the versions that they had.
+    pub failed_update_reverts: bool,
     /// EKS names itself as the `Operator` of its ASGs, which locks them.
     pub eks_operates_asgs: bool,
     /// The ASG of a managed group whose type is in its template has a mixed policy, with no overrides.

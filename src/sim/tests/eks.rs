@@ -178,6 +178,13 @@ async fn what_eks_may_do_is_a_switch() {
         roll(&account).send().await.unwrap();
         assert_eq!(last_update(&account).await.status().unwrap().as_str(), if on { "Failed" } else { "Successful" });
 
+        let account = with("failed_update_reverts");
+        account.with(|world| world.env.behaviour.update_fails = true);
+        roll(&account).send().await.unwrap();
+        let group = account.nodegroup("search").await;
+        assert_eq!(group.launch_template().unwrap().version(), Some(if on { "1" } else { "2" }));
+        assert_eq!((account.status("search").await.as_str(), account.asg("prod/search").desired), ("ACTIVE", 3));
+
         let account = with("refuses_pinning_with_template");
         assert_eq!(roll(&account).version("1.33").send().await.is_err(), on);
         assert_eq!(with("refuses_older_version").create("new").version("1.32").send().await.is_err(), on);

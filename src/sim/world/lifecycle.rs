@@ -15,13 +15,14 @@ const PATIENCE: f64 = 900.0;
 pub(in crate::sim) struct Roll {
     force: bool,
     gives_up: Duration,
+    before: Box<Nodegroup>,
 }
 
 impl Roll {
-    pub fn start(asg: &mut Asg, force: bool, env: &Env) -> Option<Self> {
+    pub fn start(before: Nodegroup, asg: &mut Asg, force: bool, env: &Env) -> Option<Self> {
         (asg.desired > 0).then(|| {
             (asg.max, asg.desired) = (asg.max + 1, asg.desired + 1);
-            Self { force, gives_up: env.after(PATIENCE) }
+            Self { force, gives_up: env.after(PATIENCE), before: Box::new(before) }
         })
     }
 
@@ -108,9 +109,13 @@ impl Nodegroup {
 
     fn step_update(&mut self, asg: &mut Asg, kube: Option<&mut Kube>, env: &mut Env) {
         let Some(outcome) = self.roll.as_mut().map_or(Some(Ok(())), |roll| roll.step(asg, kube, env)) else { return };
-        if self.roll.take().is_some() {
+        if let Some(Roll { before, .. }) = self.roll.take() {
+            if outcome.is_err() && env.behaviour.failed_update_reverts {
+                (self.template, self.version, self.release) = (before.template, before.version, before.release);
+                (self.copy, asg.template) = (before.copy.clone(), before.copy);
+            }
             (asg.max, asg.desired) = (asg.max.saturating_sub(1), asg.desired.saturating_sub(1));
-            // A failed roll gives up its extra node, not one that still has pods.
+            // A failed roll gives up its newest node, where a plain scale-in would take the oldest.
             let extra = asg.instances.iter().rfind(|it| it.counts()).filter(|_| asg.capacity() > asg.desired);
             if let Some(id) = extra.map(|instance| instance.id.clone()) {
                 asg.terminate(&id, env);

@@ -57,6 +57,7 @@ pub struct Env {
     wake: Option<Duration>,
     /// Seeded, so that a fleet has the same ids on every run.
     pub(super) dice: fastrand::Rng,
+    ids: u32,
 }
 
 impl Env {
@@ -84,7 +85,9 @@ impl Env {
 
     /// An id as EC2 writes them: `i-0123456789abcdef0`.
     pub(super) fn id(&mut self, prefix: &str) -> String {
-        format!("{prefix}-{:017x}", self.dice.u64(..))
+        self.ids += 1;
+        // The last six digits make an instance's address and node name, so they are scrambled but never repeat.
+        format!("{prefix}-{:011x}{:06x}", self.dice.u64(..1 << 40), self.ids.wrapping_mul(0x9e_3779) & 0xff_ffff)
     }
 
     pub(super) fn uuid(&mut self) -> String {
@@ -127,6 +130,7 @@ impl World {
             now: Timestamp::now(),
             changed: true,
             wake: None,
+            ids: 0,
             dice: fastrand::Rng::with_seed(fleet.account.parse().unwrap_or_default()),
         };
         let (sessions, tokens) = Default::default();
