@@ -21,7 +21,7 @@
 //! |---|---|
 //! | `GET /version` | |
 //! | `GET /api/v1/nodes`, `/api/v1/pods` | Paged with `limit` and `continue`, as every list is |
-//! | `GET /apis/policy/v1/poddisruptionbudgets`, `/api/v1/persistentvolumes` | Optional |
+//! | `GET /apis/policy/v1/poddisruptionbudgets`, `/api/v1/persistentvolumes`, `/api/v1/services` | Optional |
 //! | `GET /apis/apps/v1/namespaces/NS/replicasets`, `statefulsets` | Optional; only when evicted pods do not come back |
 //! | `PATCH /api/v1/nodes/NAME` | A JSON merge patch of labels, annotations, `taints` and `unschedulable`, with `resourceVersion` |
 //! | `POST /api/v1/namespaces/NS/pods/NAME/eviction` | `policy/v1`, with the pod's UID as a precondition |
@@ -50,7 +50,7 @@ pub use by_hand::ByHand;
 pub use client::Kube;
 pub use decide::{Choices, Drain};
 pub use error::{KubeCause, KubeError};
-pub use marks::TAINT_KEY;
+pub use marks::{EXCLUDED, TAINT_KEY};
 pub use probe::probe;
 pub use progress::{Progress, Wait};
 pub use view::ClusterView;

@@ -54,6 +54,12 @@ impl Kube {
         Ok(ClusterView { nodes, pods, budgets: budgets.ok(), volumes: volumes.map(FromIterator::from_iter) })
     }
 
+    /// Whether a Service has a load balancer, which may send traffic to any node. False when they cannot be read.
+    pub async fn has_load_balancers(&self) -> bool {
+        let is_balanced = |service: serde_json::Value| (service["spec"]["type"] == "LoadBalancer").then_some(());
+        self.list("/api/v1/services", is_balanced).await.is_ok_and(|found| !found.is_empty())
+    }
+
     pub(super) async fn nodes(&self) -> Result<Vec<Node>, KubeError> {
         self.list(NODES, |node| Some(reduce::node(node))).await
     }
