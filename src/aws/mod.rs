@@ -14,6 +14,7 @@ mod read;
 #[cfg(test)]
 pub mod testing;
 mod token;
+pub mod write;
 
 pub use client::Aws;
 pub use connector::{Connection, Connector, Target};

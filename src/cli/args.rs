@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use super::{check, iam_policy, suggest};
+use super::{change, check, iam_policy, suggest};
 use crate::context::Format;
 use crate::fleet::{GroupName, TypeList, parse_choices, types_of};
 
@@ -27,6 +27,8 @@ pub struct Cli {
 pub enum Command {
     /// Read once and report. Exits 0 when clean, 1 on drift or failure, 2 when something could not be read
     Check(check::Args),
+    #[command(flatten)]
+    Change(change::Command),
     /// List the types that would be safe fallbacks for a group
     Suggest(suggest::Args),
     /// Test credentials, region, read permissions and each cluster's Kubernetes API, without writing

@@ -1,6 +1,7 @@
 //! Arguments, and one small function per command.
 
 mod args;
+mod change;
 mod check;
 mod doctor;
 mod iam_policy;
@@ -74,6 +75,7 @@ async fn dispatch(command: Option<Command>, context: Arc<Context>, interactive: 
         None if interactive => check::run(&context, check::Args::default()).await,
         None => check::run(&context, check::Args::default()).await,
         Some(Command::Check(args)) => check::run(&context, args).await,
+        Some(Command::Change(command)) => change::run(&context, command).await,
         Some(Command::Suggest(args)) => suggest::run(&context, args).await,
         Some(Command::Doctor) => Ok(doctor::run(&context).await),
         Some(Command::IamPolicy(_) | Command::Completions { .. } | Command::Man) => Ok(Exit::Clean),

@@ -1,0 +1,74 @@
+//! Writes to Auto Scaling.
+
+use aws_sdk_autoscaling::types::{
+    LaunchTemplate, LaunchTemplateOverrides, LaunchTemplateSpecification, MixedInstancesPolicy,
+};
+
+use super::{id_or_name, signed};
+use crate::aws::Aws;
+use crate::change::Permit;
+use crate::fleet::{AwsError, Override, TemplateRef};
+
+const UPDATE: &str = "autoscaling:UpdateAutoScalingGroup";
+
+/// Always with its version: without one, AWS takes `$Default`.
+fn specification(template: &TemplateRef) -> LaunchTemplateSpecification {
+    let (id, name) = id_or_name(template);
+    let builder = LaunchTemplateSpecification::builder().set_launch_template_id(id).set_launch_template_name(name);
+    builder.version(&template.version).build()
+}
+
+fn entry(entry: &Override) -> LaunchTemplateOverrides {
+    LaunchTemplateOverrides::builder()
+        .set_instance_type(entry.instance_type.as_ref().map(ToString::to_string))
+        .set_weighted_capacity(entry.weight.map(|weight| weight.to_string()))
+        .set_launch_template_specification(entry.template.as_ref().map(specification))
+        .set_image_id(entry.image_id.clone())
+        .build()
+}
+
+impl Aws {
+    /// Sends the template and the list, and no size or distribution, so those stay. No overrides mean a plain template.
+    pub async fn set_overrides(
+        &self,
+        _: &Permit,
+        asg: &str,
+        template: &TemplateRef,
+        overrides: &[Override],
+    ) -> Result<(), AwsError> {
+        let request = self.autoscaling().update_auto_scaling_group().auto_scaling_group_name(asg);
+        let request = if overrides.is_empty() {
+            request.launch_template(specification(template))
+        } else {
+            let launch = LaunchTemplate::builder()
+                .launch_template_specification(specification(template))
+                .set_overrides(Some(overrides.iter().map(entry).collect()));
+            request.mixed_instances_policy(MixedInstancesPolicy::builder().launch_template(launch.build()).build())
+        };
+        self.call_once(UPDATE, || request.clone().send()).await.map(drop)
+    }
+
+    pub async fn set_capacity(
+        &self,
+        _: &Permit,
+        asg: &str,
+        desired: Option<u32>,
+        max: Option<u32>,
+    ) -> Result<(), AwsError> {
+        let request = self.autoscaling().update_auto_scaling_group().auto_scaling_group_name(asg);
+        let request = request.set_desired_capacity(desired.map(signed)).set_max_size(max.map(signed));
+        self.call_once(UPDATE, || request.clone().send()).await.map(drop)
+    }
+
+    pub async fn terminate_and_decrement(&self, _: &Permit, instance: &str) -> Result<(), AwsError> {
+        let request = self.autoscaling().terminate_instance_in_auto_scaling_group();
+        let request = request.instance_id(instance).should_decrement_desired_capacity(true);
+        self.call_once("autoscaling:TerminateInstanceInAutoScalingGroup", || request.clone().send()).await.map(drop)
+    }
+
+    pub async fn lifecycle_hooks(&self, asg: &str) -> Result<Vec<String>, AwsError> {
+        let request = || self.autoscaling().describe_lifecycle_hooks().auto_scaling_group_name(asg).send();
+        let hooks = self.call("autoscaling:DescribeLifecycleHooks", request).await?.lifecycle_hooks;
+        Ok(hooks.into_iter().flatten().filter_map(|hook| hook.lifecycle_hook_name).collect())
+    }
+}

@@ -1,0 +1,219 @@
+//! Checks on the group's state, and on whether the route suits it.
+
+use super::{CheckCode, Checks, Status, unread};
+use crate::change::request::type_is_in_template;
+use crate::change::sections::failing_launch;
+use crate::change::{Facts, Plan, Route, cloning, plan, undo};
+use crate::fleet::{Group, Layer, text};
+
+pub(super) fn check(checks: &mut Checks, plan: &Plan, facts: &Facts) {
+    let group = &*plan.group;
+    match unreadable(plan, facts) {
+        Some(why) => _ = checks.add(CheckCode::Unreadable, Status::Unknown, why),
+        None => checks.judge(CheckCode::WrongRoute, wrong_route(plan)),
+    }
+    checks.judge(CheckCode::Busy, unfinished_change(facts).or_else(|| busy(group, plan.route)));
+    checks.judge(CheckCode::OperatedElsewhere, operated_elsewhere(group, plan.route));
+    if let Some(why) = facts.blind_spots.first() {
+        checks.add(CheckCode::OtherChanges, Status::Unknown, format!("an unfinished change could be hidden: {why}"));
+    }
+    if let Some(undone) = &plan.request.undoes {
+        checks.judge(CheckCode::ChangedSince, undo::changed_since(undone, group));
+    }
+    if plan.makes_template_version() && type_is_in_template(group) {
+        shared_template(checks, facts);
+    }
+    match plan.route {
+        Route::Asg => checks.judge(CheckCode::SpotTemplate, spot_template(group)),
+        Route::Replace if group.is_managed() => clone(checks, plan, facts),
+        Route::Roll => launches(checks, group),
+        _ => {}
+    }
+    if plan.route != Route::Roll {
+        let reverts = plan.owner.as_ref().map(|owner| match owner.reconciles {
+            true => {
+                format!("{} reconciles this group and will revert the change by itself: change it there", owner.name)
+            }
+            false => format!("{} may revert this at its next deploy unless its source is changed too", owner.name),
+        });
+        checks.judge(CheckCode::Owner, reverts);
+    }
+}
+
+fn unreadable(plan: &Plan, facts: &Facts) -> Option<String> {
+    let group = &plan.group;
+    let missing = |what: &str, error| Some(format!("{what} could not be read: {}", unread(error)));
+    if let Some(why) = &facts.stale_because {
+        return Some(format!("the group could not be read afresh: {why}"));
+    }
+    if group.is_managed() && group.nodegroup().is_none() {
+        return missing("the node group", group.nodegroup.error());
+    }
+    if group.asg.value().is_none() {
+        return missing("its Auto Scaling group", group.asg.error());
+    }
+    if matches!(plan.route, Route::Asg | Route::Roll) {
+        return match group.effective() {
+            // A launch configuration is refused whatever it says.
+            _ if plan.route == Route::Asg && group.asg().is_some_and(|it| it.launch_configuration.is_some()) => None,
+            Layer::Unreadable(error) => missing("its present list", Some(&error)),
+            Layer::Pending => missing("its present list", None),
+            _ if plan.route == Route::Roll && plan::has_untyped_instances(group) => {
+                missing("the type of one of its instances", group.instance_facts.error())
+            }
+            _ => None,
+        };
+    }
+    let template = group.template_ref().filter(|_| group.is_managed() && group.template().is_none())?;
+    missing(&format!("launch template {template}"), group.templates.get(template).and_then(|it| it.error()))
+}
+
+fn wrong_route(plan: &Plan) -> Option<String> {
+    let (group, id) = (&*plan.group, &plan.group.id);
+    let is_capacity_block = group.nodegroup().is_some_and(|nodegroup| nodegroup.capacity_type == "CAPACITY_BLOCK");
+    let otherwise = if group.is_managed() { "use --via replace" } else { "no route can change it" };
+    let problem = match plan.route {
+        Route::Template | Route::Replace if !group.is_managed() => {
+            format!("{id} is self-managed, and `{}` is for managed groups: use --via asg", plan.route)
+        }
+        Route::Template if !type_is_in_template(group) => {
+            format!("the type of {id} is not in a launch template, and EKS cannot move it there: use --via replace")
+        }
+        Route::Template if plan.after.distinct().len() > 1 => {
+            "a launch template holds one type: use --via replace for several".into()
+        }
+        Route::Replace if is_capacity_block && plan.after.len() > 1 => {
+            "a Capacity Block is for the one type in the launch template: give one type and use --via template".into()
+        }
+        Route::Replace if matches!(group.requested(), Layer::Attributes(_)) => {
+            "its launch template selects types by attributes, so no route can give it a list".into()
+        }
+        Route::Replace => return None,
+        Route::Asg | Route::Roll if group.asg().is_none() => format!("its Auto Scaling group is gone: {otherwise}"),
+        Route::Asg | Route::Roll if let Layer::Attributes(attributes) = group.effective() => {
+            format!("{id} selects types by attributes ({attributes}) and has no list: {otherwise}")
+        }
+        Route::Asg if group.asg().is_some_and(|asg| asg.template.is_none()) => format!(
+            "{id} uses a launch configuration, which cannot be part of a mixed instances policy: move it to a launch \
+             template, and then --via asg works"
+        ),
+        Route::Roll if plan.after.is_empty() => format!("{id} names no instance type to roll to"),
+        _ if plan.request.name.is_some() => {
+            let instead = if group.is_managed() { "add --via replace, or leave it out" } else { "leave it out" };
+            format!("--name names a new group, and `{}` creates none: {instead}", plan.route)
+        }
+        _ => return None,
+    };
+    Some(problem)
+}
+
+fn unfinished_change(facts: &Facts) -> Option<String> {
+    let entry = facts.unfinished.first()?;
+    Some(format!(
+        "change {} by {} is unfinished ({}: {}). Run `{}` or `{}` first",
+        entry.intent.id,
+        entry.who(),
+        entry.route(),
+        entry.successor().map_or_else(|| entry.summary(), |new| format!("{} to {}", entry.intent.group, new.name)),
+        entry.command("resume"),
+        entry.command("abort"),
+    ))
+}
+
+fn busy(group: &Group, route: Route) -> Option<String> {
+    // A group that is degraded, or never came up, is often the very one that needs other types.
+    let settled =
+        |status: &str| matches!(status, "ACTIVE" | "DEGRADED") || (status, route) == ("CREATE_FAILED", Route::Replace);
+    if let Some(nodegroup) = group.nodegroup().filter(|nodegroup| !settled(&nodegroup.status)) {
+        return Some(format!("{} is {}", group.id, nodegroup.status));
+    }
+    let asg = group.asg()?;
+    if let Some(status) = &asg.status {
+        return Some(format!("the status of its Auto Scaling group is `{status}`"));
+    }
+    if route == Route::Roll && asg.suspended_processes.iter().any(|process| process == "Launch") {
+        return Some("its Launch process is suspended, so no replacement would start".into());
+    }
+    (group.refreshing.value() == Some(&true)).then(|| "an instance refresh is InProgress".into())
+}
+
+fn operated_elsewhere(group: &Group, route: Route) -> Option<String> {
+    let operator = group.asg()?.operator.as_ref()?;
+    let through_eks = matches!(route, Route::Template | Route::Replace) && operator.starts_with("eks");
+    (!through_eks).then(|| format!("only {operator} may change its Auto Scaling group"))
+}
+
+fn spot_template(group: &Group) -> Option<String> {
+    let becomes_mixed = group.asg()?.distribution.is_none();
+    (becomes_mixed && group.distribution().buys_spot()).then(|| {
+        "the group buys Spot through a plain launch template; a mixed policy defaults to On-Demand, and AWS may refuse \
+         the template"
+            .into()
+    })
+}
+
+fn shared_template(checks: &mut Checks, facts: &Facts) {
+    let code = CheckCode::SharedTemplate;
+    let template = facts.group.template_ref().map_or("the template", |template| template.label());
+    let Some(followers) = facts.followers.value() else {
+        let why = unread(facts.followers.error());
+        checks.add(code, Status::Unknown, format!("cannot tell whether another ASG follows {template}: {why}"));
+        return;
+    };
+    let inherits = || format!("{} would inherit the new version of {template} through $Latest", followers.join(", "));
+    checks.judge(code, (!followers.is_empty()).then(inherits));
+}
+
+fn clone(checks: &mut Checks, plan: &Plan, facts: &Facts) {
+    let Some(replacement) = plan.replacement() else { return };
+    let (name, group) = (&replacement.new_name, &plan.group);
+    let invalid = || {
+        format!(
+            "`{name}` cannot name a managed group: use at most {} letters, digits, - and _, starting with a letter or \
+             digit",
+            cloning::NAME_LIMIT
+        )
+    };
+    checks.judge(CheckCode::InvalidName, (!cloning::is_valid_name(name)).then(invalid));
+    match facts.names.value() {
+        Some(names) => {
+            let in_use = || format!("{}/{name} already exists; choose another with --name", group.id.cluster);
+            checks.judge(CheckCode::NameInUse, names.contains(name).then(in_use));
+        }
+        None => {
+            let why = format!("cannot tell whether {name} is free: {}", unread(facts.names.error()));
+            checks.add(CheckCode::NameInUse, Status::Unknown, why);
+        }
+    }
+    let excess = cloning::tags(group, "", replacement).len().saturating_sub(cloning::TAG_LIMIT);
+    let crowded = || format!("no room for the tags that mark the change: remove {}", text::count(excess, "tag"));
+    checks.judge(CheckCode::CannotClone, (excess > 0).then(crowded));
+    if replacement.new_version && plan.after.len() > 1 {
+        match facts.unrestatable.value() {
+            Some(settings) if settings.is_empty() => {}
+            Some(settings) => {
+                let settings = settings.join(", ");
+                let why =
+                    format!("the launch template cannot be restated faithfully without its type: it sets {settings}");
+                checks.judge(CheckCode::CannotClone, Some(why));
+            }
+            None => {
+                let why = format!("cannot tell what the launch template sets: {}", unread(facts.unrestatable.error()));
+                checks.add(CheckCode::CannotClone, Status::Unknown, why);
+            }
+        }
+    }
+}
+
+fn launches(checks: &mut Checks, group: &Group) {
+    let code = CheckCode::LaunchFailing;
+    if group.asg().is_some_and(|asg| asg.is_short()) && group.activities.value().is_none() {
+        let why = unread(group.activities.error());
+        checks.add(code, Status::Unknown, format!("it is below its desired capacity, and the cause is unknown: {why}"));
+        return;
+    }
+    let failing = failing_launch(group).map(|launch| {
+        format!("launches are failing, so nothing would replace a node: {}", launch.message.as_deref().unwrap_or("?"))
+    });
+    checks.judge(code, failing);
+}

@@ -1,0 +1,1 @@
+//! Tests of planning and of the executor against the simulator.

@@ -1,0 +1,188 @@
+//! The arguments of the commands that change a group.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::change::{CheckCode, Need, Patience, Request, Route};
+use crate::fleet::{GroupName, parse_choices};
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// Show what changing a group's list would do, and run its checks. Exits 2 when it is blocked
+    Plan(Edit),
+    /// Change a group's list. Exits 0 when done, 2 when refused or failed, 3 when paused
+    Apply {
+        #[command(flatten)]
+        edit: Edit,
+        #[command(flatten)]
+        retire: Retire,
+        #[command(flatten)]
+        running: Running,
+    },
+    /// Replace only the nodes whose type is not in the group's effective list
+    Roll {
+        #[arg(value_name = "CLUSTER/GROUP")]
+        group: GroupName,
+        #[command(flatten)]
+        running: Running,
+    },
+    /// List the changes in this machine's journal, or show one
+    History {
+        /// A change's id, or `last`
+        id: Option<String>,
+    },
+    /// Plan and apply the reverse of a finished change
+    Undo {
+        /// A change's id, or `last`
+        id: String,
+        /// The new group's name when a replacement is undone [default: the old name]
+        #[arg(long, value_name = "NEW")]
+        name: Option<String>,
+        #[command(flatten)]
+        ignore: Ignore,
+        #[command(flatten)]
+        source: Patch,
+        #[command(flatten)]
+        retire: Retire,
+        #[command(flatten)]
+        running: Running,
+    },
+    /// Go on with an unfinished change, also a colleague's
+    Resume {
+        /// A change's id, or `last` for the newest unfinished one
+        id: String,
+        #[command(flatten)]
+        source: Patch,
+        #[command(flatten)]
+        retire: Retire,
+        #[command(flatten)]
+        running: Running,
+    },
+    /// Take an unfinished change back to where it started
+    Abort {
+        /// A change's id, or `last` for the newest unfinished one
+        id: String,
+        #[command(flatten)]
+        running: Running,
+    },
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Via {
+    /// Rewrite the Auto Scaling group's overrides; unsupported on a managed group
+    Asg,
+    /// A new launch template version, then EKS's rolling update
+    Template,
+    /// Clone the managed group, drain the old one, delete it
+    Replace,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Edit {
+    #[arg(value_name = "CLUSTER/GROUP")]
+    pub group: GroupName,
+    /// The new list in priority order, such as m5.large,m5a.large; TYPE:WEIGHT in a weighted list
+    #[arg(long, value_name = "LIST")]
+    types: String,
+    /// The route [default: the one that suits the group]
+    #[arg(long, value_name = "ROUTE", ignore_case = true)]
+    via: Option<Via>,
+    /// The new group's name, for `replace` [default: GROUP-v2]
+    #[arg(long, value_name = "NEW")]
+    name: Option<String>,
+    #[command(flatten)]
+    ignore: Ignore,
+    #[command(flatten)]
+    pub source: Patch,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Ignore {
+    /// Override one check, such as not-offered; repeatable, and recorded in the journal
+    #[arg(long, value_name = "CODE", value_delimiter = ',')]
+    ignore_check: Vec<CheckCode>,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Patch {
+    /// Write the change to the --declared source as a unified diff
+    #[arg(long, value_name = "FILE")]
+    pub patch: Option<PathBuf>,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Retire {
+    /// The second confirmation: delete the old group once it is drained
+    #[arg(long)]
+    delete_old: bool,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Running {
+    /// Confirm without typing the group's name; needed when there is no terminal
+    #[arg(short, long)]
+    pub yes: bool,
+    /// Take nodes that cannot be seen as drained. It never overrides pods that can be seen
+    #[arg(long)]
+    assume_drained: bool,
+    /// Evict pods that no controller will recreate
+    #[arg(long)]
+    evict_bare_pods: bool,
+    /// Evict pods with emptyDir or hostPath volumes, losing that data
+    #[arg(long)]
+    evict_local_data: bool,
+    /// Pause when no node has become Ready, or no pod has moved, for this long [default: 900]
+    #[arg(long, value_name = "SECONDS")]
+    timeout: Option<u32>,
+    /// How long drained nodes stay up where there are load balancers [default: 300]
+    #[arg(long, value_name = "SECONDS")]
+    deregistration_delay: Option<u32>,
+}
+
+impl Edit {
+    pub fn request(&self) -> anyhow::Result<Request> {
+        let via = self.via.map(|via| match via {
+            Via::Asg => Route::Asg,
+            Via::Template => Route::Template,
+            Via::Replace => Route::Replace,
+        });
+        Ok(Request {
+            via,
+            name: self.name.clone(),
+            ignored: self.ignore.codes(),
+            ..Request::new(parse_choices(&self.types)?)
+        })
+    }
+}
+
+impl Ignore {
+    pub fn codes(&self) -> BTreeSet<CheckCode> {
+        self.ignore_check.iter().copied().collect()
+    }
+}
+
+impl Retire {
+    pub fn needs(&self) -> Vec<Need> {
+        self.delete_old.then_some(Need::DeleteOld).into_iter().collect()
+    }
+}
+
+impl Running {
+    pub fn needs(&self) -> impl Iterator<Item = Need> {
+        let flags = [
+            (self.assume_drained, Need::AssumeDrained),
+            (self.evict_bare_pods, Need::EvictBarePods),
+            (self.evict_local_data, Need::EvictLocalData),
+        ];
+        flags.into_iter().filter_map(|(given, need)| given.then_some(need))
+    }
+
+    pub fn adjust(&self, patience: &mut Patience) {
+        let seconds = |seconds: u32| Duration::from_secs(seconds.into());
+        if let Some(timeout) = self.timeout.map(seconds) {
+            (patience.ready, patience.drain) = (timeout, timeout);
+        }
+        patience.deregistration = self.deregistration_delay.map_or(patience.deregistration, seconds);
+    }
+}
