@@ -121,6 +121,17 @@ impl Kube {
         zonal.flat_map(|(it, zone)| (0..it.replicas).map(move |ordinal| show(it, zone, ordinal))).collect()
     }
 
+    pub(super) fn show_services(&self) -> Vec<Value> {
+        let show = |workload: &Workload| {
+            json!({
+                "apiVersion": "v1", "kind": "Service",
+                "metadata": { "name": workload.name, "namespace": workload.namespace },
+                "spec": { "type": "LoadBalancer", "selector": { "app": workload.name } },
+            })
+        };
+        self.workloads.iter().filter(|workload| workload.load_balancer).map(show).collect()
+    }
+
     /// The ReplicaSets, or the StatefulSets.
     pub(super) fn show_controllers(&self, of: Kind) -> Vec<Value> {
         let show = |(index, workload): (usize, &Workload)| {

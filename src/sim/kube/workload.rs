@@ -25,6 +25,8 @@ pub struct Workload {
     pub tolerates: Vec<String>,
     /// Whether it has an `emptyDir`.
     pub local_data: bool,
+    /// Whether a Service of type `LoadBalancer` is in front of it.
+    pub load_balancer: bool,
     /// The zone of its persistent volumes, if it has any.
     pub volume_zone: Option<char>,
     /// Either gives it a disruption budget of its own name.
@@ -50,6 +52,7 @@ impl Default for Workload {
             selector: Tags::new(),
             tolerates: Vec::new(),
             local_data: false,
+            load_balancer: false,
             volume_zone: None,
             min_available: None,
             max_unavailable: None,

@@ -1,6 +1,6 @@
 use aws_sdk_eks::types::{Taint, TaintEffect, UpdateTaintsPayload};
 use k8s_openapi::api::apps::v1::StatefulSet;
-use k8s_openapi::api::core::v1::{Node, PersistentVolume, Pod};
+use k8s_openapi::api::core::v1::{Node, PersistentVolume, Pod, Service};
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::api::{EvictParams, ListParams, Patch, PatchParams};
 use kube::{Api, Client, ResourceExt};
@@ -135,7 +135,7 @@ async fn each_kind_of_pod_comes_back_in_its_own_way() {
         { name = "proxy", on = "prod/web", kind = "Mirror" },
         { name = "debug", on = "prod/web", kind = "Bare", local_data = true },
         { name = "db", on = "prod/web", kind = "StatefulSet", volume_zone = "b" },
-        { name = "big", on = "prod/web", replicas = 4, cpu = 1200 },
+        { name = "big", on = "prod/web", replicas = 4, cpu = 1200, load_balancer = true },
     ]"#;
     let account = Account::new(&format!("{workloads}\n{WEB}"));
     let client = connect(&account).await;
@@ -153,6 +153,8 @@ async fn each_kind_of_pod_comes_back_in_its_own_way() {
 
     let volumes = Api::<PersistentVolume>::all(client.clone()).list(&ListParams::default()).await.unwrap();
     assert_has(json!(volumes.items[0].spec).to_string(), "us-east-1b");
+    let services = Api::<Service>::all(client.clone()).list(&ListParams::default()).await.unwrap();
+    assert_eq!(services.iter().map(ResourceExt::name_any).collect::<Vec<_>>(), ["big"]);
     let sets = Api::<StatefulSet>::namespaced(client.clone(), "default").list(&ListParams::default()).await.unwrap();
     assert_eq!(sets.items[0].spec.as_ref().unwrap().replicas, Some(1));
 }
