@@ -179,7 +179,7 @@ fn failures_name_their_cause() {
     assert_cases(&[
         (&short("quota"), Failing, &["launch-failing"], "vCPU quota"),
         (&short("capacity"), Failing, &["launch-failing"], "no capacity"),
-        (&short("spot-capacity"), Failing, &["launch-failing"], "no Spot capacity"),
+        (&format!("spot = true; {}", short("spot-capacity")), Failing, &["launch-failing"], "no Spot capacity"),
         (&short("subnet"), Failing, &["launch-failing"], "subnet full"),
         (&short("zone"), Failing, &["launch-failing"], "type not in zone"),
         (&short("architecture"), Failing, &["launch-failing"], "wrong architecture"),
