@@ -3,6 +3,7 @@
 mod check;
 mod credentials;
 mod faults;
+mod sim;
 mod support;
 #[path = "../tools/mod.rs"]
 mod tools;
