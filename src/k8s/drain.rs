@@ -50,12 +50,7 @@ impl Kube {
         self.mark(permit, instances, Edit::Taint).await
     }
 
-    /// Keeps Cluster Autoscaler from removing these nodes while they stand idle, until [`Kube::restore`].
-    pub async fn protect(&self, permit: &Permit, instances: &[Instance]) -> Result<(), KubeError> {
-        self.mark(permit, instances, Edit::Protect).await
-    }
-
-    /// Removes our taint, cordon, label, protection and notes. What others set stays.
+    /// Removes our taint, cordon, label and notes. What others set stays.
     pub async fn restore(&self, permit: &Permit, instances: &[Instance]) -> Result<(), KubeError> {
         self.mark(permit, instances, Edit::Restore).await
     }

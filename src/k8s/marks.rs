@@ -15,7 +15,6 @@ use crate::fleet::Tags;
 /// Set with the value `true` and the effect `NoSchedule`. A taint put on a whole group through EKS should match.
 pub const TAINT_KEY: &str = "nodedrift/retiring";
 pub const EXCLUDED: &str = "node.kubernetes.io/exclude-from-external-load-balancers";
-pub const SCALE_DOWN_DISABLED: &str = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
 pub const MARKS: &str = "nodedrift/marks";
 /// On a node from its cordon until its workloads are ready elsewhere.
 pub const MOVING: &str = "nodedrift/moving";
@@ -27,7 +26,6 @@ pub enum Mark {
     Taint,
     Cordon,
     Exclusion,
-    Protection,
 }
 
 /// A workload as it stood before any of its pods was evicted from the node.
@@ -73,7 +71,6 @@ impl Notes {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Edit {
     Taint,
-    Protect,
     /// Cordons the node and notes what is about to leave it.
     Cordon(Vec<Moving>),
     /// Takes the drained node out of load balancers.
@@ -107,11 +104,6 @@ impl Node {
                     let ours = Taint { key, value, effect, time_added: None };
                     patch["spec"]["taints"] = json!(self.taints.iter().chain([&ours]).collect::<Vec<_>>());
                 }
-            }
-            Edit::Protect if self.has_scale_down_setting => {}
-            Edit::Protect => {
-                notes.marks.insert(Mark::Protection);
-                patch["metadata"]["annotations"][SCALE_DOWN_DISABLED] = json!("true");
             }
             Edit::Cordon(moving) => {
                 notes.moving = Some(moving.clone());
@@ -158,7 +150,6 @@ impl Node {
                 Mark::Taint => {}
                 Mark::Cordon => patch["spec"]["unschedulable"] = json!(false),
                 Mark::Exclusion => patch["metadata"]["labels"][EXCLUDED] = Value::Null,
-                Mark::Protection => patch["metadata"]["annotations"][SCALE_DOWN_DISABLED] = Value::Null,
             }
         }
     }

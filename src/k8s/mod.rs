@@ -8,12 +8,11 @@
 //! - [`Kube::connect`] fails within seconds when the API cannot be reached. Every call has a timeout.
 //! - [`Kube::drain`] is one step: call it every few seconds until [`Progress::is_done`]. It checks the choices and the
 //!   room, taints, cordons a batch, evicts, waits for the workloads and labels the drained nodes, all by itself. It
-//!   never sleeps and never forces. The caller times each [`Wait`] (by [`Wait::subject`]) and pauses.
+//!   never sleeps and never forces. The caller times each [`Wait`] and pauses.
 //! - What a step must remember is in annotations on the nodes, written before the evictions. Any step may be repeated,
 //!   cut short, or taken over from another host.
 //! - Ask [`ClusterView::remains`], on a fresh view, just before deleting a group or terminating an instance.
-//! - [`Kube::restore`] undoes our marks and nobody else's. Call it on the nodes that stay, on finish and on abort; to
-//!   abort, call it before draining the other way.
+//! - [`Kube::restore`] undoes our marks and nobody else's. To abort, call it before draining the other way.
 //! - Every write takes a [`Permit`](crate::change::Permit). All text that comes out is safe to show.
 //!
 //! # Calls
@@ -49,7 +48,7 @@ mod workload;
 pub use by_hand::ByHand;
 pub use client::Kube;
 pub use decide::{Choices, Drain};
-pub use error::{KubeCause, KubeError};
+pub use error::KubeError;
 pub use marks::{EXCLUDED, TAINT_KEY};
 pub use probe::probe;
 pub use progress::{Progress, Wait};

@@ -66,20 +66,6 @@ pub enum Wait {
 }
 
 impl Wait {
-    /// Stays the same from step to step while the same thing is waited for.
-    pub fn subject(&self) -> String {
-        match self {
-            Self::Choice { .. } => "choice".into(),
-            Self::Room(_) => "room".into(),
-            Self::Excluded(_) => "excluded".into(),
-            Self::Blocked { pod, .. } => format!("blocked {pod}"),
-            Self::Returned { pod, .. } => format!("returned {pod}"),
-            Self::Recovering { workload, .. } => format!("recovering {workload}"),
-            Self::Terminating { pod, .. } => format!("terminating {pod}"),
-            Self::Unknown(_) => "unknown".into(),
-        }
-    }
-
     /// Whether waiting longer is of no use.
     pub fn needs_operator(&self) -> bool {
         matches!(self, Self::Choice { .. } | Self::Excluded(_) | Self::Returned { .. })

@@ -18,6 +18,7 @@ pub(super) const NODES: &str = "/api/v1/nodes";
 pub(super) const PODS: &str = "/api/v1/pods";
 pub(super) const BUDGETS: &str = "/apis/policy/v1/poddisruptionbudgets";
 pub(super) const VOLUMES: &str = "/api/v1/persistentvolumes";
+const SERVICES: &str = "/api/v1/services";
 const PAGE_SIZE: usize = 500;
 const RETRY_DELAYS: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
 
@@ -54,10 +55,10 @@ impl Kube {
         Ok(ClusterView { nodes, pods, budgets: budgets.ok(), volumes: volumes.map(FromIterator::from_iter) })
     }
 
-    /// Whether a Service has a load balancer, which may send traffic to any node. False when they cannot be read.
+    /// Whether a Service has a load balancer, which may send traffic to any node. True when they cannot be read.
     pub async fn has_load_balancers(&self) -> bool {
         let is_balanced = |service: serde_json::Value| (service["spec"]["type"] == "LoadBalancer").then_some(());
-        self.list("/api/v1/services", is_balanced).await.is_ok_and(|found| !found.is_empty())
+        !self.list(SERVICES, is_balanced).await.is_ok_and(|found| found.is_empty())
     }
 
     pub(super) async fn nodes(&self) -> Result<Vec<Node>, KubeError> {

@@ -7,7 +7,7 @@ use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 
-use super::marks::{Notes, SCALE_DOWN_DISABLED};
+use super::marks::Notes;
 use super::resources::Resources;
 use super::selector::{NODE_NAME, NodeRule, Requirement, Selector, Taint, Toleration};
 use super::view::{Budget, Node, Pod, ZONE_LABEL};
@@ -32,7 +32,6 @@ pub fn node(node: core::Node) -> Node {
         labels: meta.labels.unwrap_or_default(),
         taints: spec.taints.into_iter().flatten().map(taint).collect(),
         allocatable: resources(status.allocatable.as_ref()),
-        has_scale_down_setting: annotations.contains_key(SCALE_DOWN_DISABLED),
         notes: Notes::read(&annotations),
     }
 }

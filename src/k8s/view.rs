@@ -33,8 +33,6 @@ pub(super) struct Node {
     pub labels: Tags,
     pub taints: Vec<Taint>,
     pub allocatable: Resources,
-    /// Whether Cluster Autoscaler's annotation is there, with any value.
-    pub has_scale_down_setting: bool,
     pub notes: Notes,
 }
 

@@ -15,9 +15,10 @@ use tokio::net::TcpStream;
 
 use super::apiserver::{ApiServer, token, tokens_of};
 use super::objects::*;
+use crate::k8s::Kube;
 use crate::k8s::client::{Call, Tokens};
 use crate::k8s::connect::secure;
-use crate::k8s::{Kube, KubeCause};
+use crate::k8s::error::KubeCause;
 
 /// An HTTP proxy that leads every tunnel to `endpoint`. Returns its address.
 async fn proxy_to(endpoint: &str) -> String {

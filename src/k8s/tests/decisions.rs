@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::objects::*;
 use crate::k8s::decide::Replicas;
-use crate::k8s::marks::{EXCLUDED, Edit, MARKS, MOVING, Mark, SCALE_DOWN_DISABLED};
+use crate::k8s::marks::{EXCLUDED, Edit, MARKS, MOVING, Mark};
 use crate::k8s::{Choices, Drain, Progress, Wait};
 
 #[derive(Default)]
@@ -231,15 +231,10 @@ fn restoring_undoes_our_marks_and_no_others() {
     let mut world = World::with([]);
     let theirs = json!({ "key": "theirs", "effect": "NoExecute", "timeAdded": "2026-01-01T00:00:00Z" });
     world.patch("old-1", json!({ "spec": { "unschedulable": true, "taints": [theirs] } }));
-    world.patch(
-        "old-1",
-        json!({ "metadata": { "labels": { EXCLUDED: "" }, "annotations": { SCALE_DOWN_DISABLED: "false" } } }),
-    );
+    world.patch("old-1", json!({ "metadata": { "labels": { EXCLUDED: "" }, "annotations": {} } }));
     let before = world.get("old-1").clone();
     for name in ["old-1", "old-2"] {
-        [Edit::Protect, Edit::Taint, Edit::Cordon(Vec::new()), Edit::Finish]
-            .into_iter()
-            .for_each(|edit| world.edit(name, edit));
+        [Edit::Taint, Edit::Cordon(Vec::new()), Edit::Finish].into_iter().for_each(|edit| world.edit(name, edit));
         assert_eq!(world.get(name)["spec"]["unschedulable"], true);
         world.edit(name, Edit::Restore);
     }
@@ -253,7 +248,7 @@ fn version_1_notes_open_and_newer_ones_are_refused() {
     let fixture = include_str!("../../../tests/fixtures/k8s/node-annotations-v1.json");
     let noted = node("old-1").meta(json!({ "annotations": serde_json::from_str::<Value>(fixture).unwrap() }));
     let notes = view(std::slice::from_ref(&noted)).nodes.remove(0).notes;
-    assert_eq!(notes.marks, [Mark::Taint, Mark::Cordon, Mark::Exclusion, Mark::Protection].into());
+    assert_eq!(notes.marks, [Mark::Taint, Mark::Cordon, Mark::Exclusion].into());
     let moving = notes.moving.unwrap().remove(0);
     assert_eq!((moving.workload.to_string().as_str(), moving.ready), ("Deployment shop/web", 3));
 

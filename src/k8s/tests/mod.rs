@@ -1,4 +1,4 @@
-//! Decisions are tested on API objects in memory, and the whole drain against a real kube-apiserver.
+//! Decisions are tested on API objects in memory; whole drains against a real kube-apiserver and the simulator.
 
 mod access;
 mod apiserver;
@@ -6,4 +6,5 @@ mod decisions;
 mod objects;
 mod placement;
 mod real_drain;
+mod simulated;
 mod wording;

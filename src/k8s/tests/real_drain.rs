@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 use super::apiserver::ApiServer;
 use super::objects::*;
 use crate::change::Permit;
-use crate::k8s::marks::{EXCLUDED, SCALE_DOWN_DISABLED};
-use crate::k8s::{Choices, Drain, KubeCause, KubeError, Progress, Wait};
+use crate::k8s::error::KubeCause;
+use crate::k8s::marks::EXCLUDED;
+use crate::k8s::{Choices, Drain, KubeError, Progress, Wait};
 
 const OLD: [&str; 2] = ["old-1", "old-2"];
 
@@ -110,8 +111,6 @@ async fn a_budget_holds_the_drain_and_then_lets_it_finish_with_the_least_rights(
 
     let (kube, old, permit) = (server.connect("operator").await.unwrap(), instances(&OLD), Permit::for_test());
     assert!(kube.view().await.unwrap().remains(&old).allow_deletion(false));
-    kube.protect(&permit, &old).await.unwrap();
-    assert_eq!(marks(&server, "old-1").await[2][SCALE_DOWN_DISABLED], "true");
     kube.restore(&permit, &old).await.unwrap();
     assert_eq!([marks(&server, "old-1").await, marks(&server, "old-2").await], untouched);
 }

@@ -1,0 +1,99 @@
+//! Drains through EKS's endpoint and token, with a scheduler and with faults.
+
+use std::time::Duration;
+
+use crate::aws::testing::Scene;
+use crate::change::Permit;
+use crate::fleet::Instance;
+use crate::k8s::{Choices, Drain, Kube};
+use crate::sim::{Effect, Fault};
+
+const FLEET: &str = r#"
+    delays = { pod_ready = 10, pod_stop = 5 }
+    group = [
+        { name = "prod/old", types = ["m4.large"], running = { "m4.large" = 2 } },
+        { name = "prod/new", types = ["m5.large"], running = { "m5.large" = 2 } },
+    ]
+    workload = [
+        { name = "web", on = "prod/old", replicas = 3, packed = true },
+        { name = "db", on = "prod/old", replicas = 2, kind = "StatefulSet", max_unavailable = 1 },
+        { name = "agent", on = "prod/old", kind = "DaemonSet" },
+    ]
+"#;
+
+/// With the clock stopped: the client, and the old and new instances.
+async fn start() -> (Scene, Kube, Vec<Instance>, Vec<Instance>) {
+    let scene = Scene::new(FLEET);
+    scene.sim.set_speed(0.0);
+    let aws = scene.aws().await;
+    let instances = async |group| {
+        let name = scene.sim.with(|world| world.asg(group).unwrap().name.clone());
+        aws.asg(&name).await.unwrap().unwrap().instances
+    };
+    let (old, new) = (instances("prod/old").await, instances("prod/new").await);
+    (scene, Kube::connect(&aws, "prod", None).await.unwrap(), old, new)
+}
+
+/// Drains both nodes in one batch, checking after each step that no workload is more than one pod short.
+/// Returns whether the fault was met.
+async fn drain_despite(fault: Fault) -> bool {
+    let (scene, kube, old, new) = start().await;
+    scene.sim.inject(fault);
+    let drain = Drain { from: &old, onto: &new, batch: 2, choices: Choices::default() };
+    let mut interrupted = false;
+    for _ in 0..50 {
+        let step = kube.drain(&Permit::for_test(), &drain).await;
+        let [web, db] = scene.sim.with(|world| {
+            let pods = &world.kube("prod").unwrap().pods;
+            ["web", "db"].map(|name| pods.iter().filter(|pod| pod.ready && pod.name.starts_with(name)).count())
+        });
+        assert!(web >= 2 && db >= 1, "{web} web and {db} db pods are ready");
+        match step {
+            Ok(progress) if progress.is_done() => {
+                assert_eq!((web, db), (3, 2));
+                assert!(kube.view().await.unwrap().remains(&old).allow_deletion(false));
+                return interrupted;
+            }
+            Ok(_) => scene.sim.skip(Duration::from_secs(8)),
+            Err(error) => {
+                assert!(error.is_transient(), "{error}");
+                interrupted = true;
+            }
+        }
+    }
+    panic!("the drain does not end");
+}
+
+#[tokio::test]
+async fn the_reply_to_any_write_may_be_lost() {
+    let mut earlier = 0;
+    while drain_despite(Fault::on("k8s:*", Effect::LoseReply).writes_only().after(earlier).times(1)).await {
+        earlier += 1;
+    }
+    assert!(earlier >= 13, "four patches for each of two nodes and five evictions, but only {earlier} writes");
+}
+
+#[tokio::test]
+async fn a_taint_that_someone_adds_meanwhile_is_kept() {
+    let (scene, kube, old, _) = start().await;
+    let meddle = Effect::run(|world| {
+        for node in world.kube("prod").unwrap().nodes.values_mut() {
+            node.taints.push("theirs:NoSchedule".parse().unwrap());
+            // Its return to Ready gives it a new resource version.
+            node.ready = false;
+        }
+    });
+    scene.sim.inject(Fault::on("k8s:PatchNode", meddle).times(1));
+    kube.taint(&Permit::for_test(), &old[..1]).await.unwrap();
+    let view = kube.view().await.unwrap();
+    let keys: Vec<&str> = view.nodes_of(&old[..1])[0].taints.iter().map(|taint| taint.key.as_str()).collect();
+    assert_eq!(keys, ["theirs", "nodedrift/retiring"]);
+}
+
+#[tokio::test]
+async fn services_that_cannot_be_read_may_have_load_balancers() {
+    let (scene, kube, ..) = start().await;
+    assert!(!kube.has_load_balancers().await);
+    scene.sim.inject(Fault::on("k8s:ListServices", Effect::Deny));
+    assert!(kube.has_load_balancers().await);
+}
