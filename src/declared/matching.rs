@@ -9,7 +9,8 @@ use serde::Serialize;
 use super::Declarations;
 use super::declaration::{Authority, Clue, Declaration};
 use crate::fleet::{
-    Code, Declared, Finding, Group, GroupId, GroupName, Origin, PastChange, Severity, TAG_ORIGIN, TypeList, text,
+    Code, DEPLOY_WARNING, Declared, Finding, Group, GroupId, GroupName, Origin, PastChange, Severity, TAG_ORIGIN,
+    TypeList, text,
 };
 
 const EKSCTL_NAME_TAGS: [&str; 2] = ["alpha.eksctl.io/nodegroup-name", "eksctl.io/v1alpha2/nodegroup-name"];
@@ -47,11 +48,12 @@ impl fmt::Display for Unmatched {
 
 /// A declaration that fits a live group.
 #[derive(Clone, Copy)]
-struct Claim<'a> {
+struct Claim {
     declaration: usize,
     /// How many replacements lie between the name that fits and the live group.
     generation: usize,
-    clue: &'a Clue,
+    rank: u8,
+    is_anonymous: bool,
 }
 
 impl Declarations {
@@ -59,7 +61,9 @@ impl Declarations {
     pub fn matched(&self, groups: &[Arc<Group>], changes: &[PastChange]) -> Matches {
         let lineages = lineages(groups, changes);
         let mut matches = Matches { declarations: self.all.clone(), ..Matches::default() };
-        self.match_files(groups, &lineages, &mut matches);
+        if !self.all.is_empty() {
+            self.match_files(groups, &lineages, &mut matches);
+        }
         self.match_expects(groups, &lineages, &mut matches);
         for (group, lineage) in groups.iter().zip(&lineages).filter(|_| !self.pins.is_empty()) {
             let pin =
@@ -73,13 +77,13 @@ impl Declarations {
 
     fn match_files(&self, groups: &[Arc<Group>], lineages: &[Vec<String>], matches: &mut Matches) {
         let claims = self.claims(groups, lineages);
-        let mut claimed: Vec<Vec<(&GroupId, Claim<'_>)>> = vec![Vec::new(); self.all.len()];
+        let mut claimed: Vec<Vec<(&GroupId, Claim)>> = vec![Vec::new(); self.all.len()];
         for (group, claims) in groups.iter().zip(&claims) {
             claims.iter().for_each(|claim| claimed[claim.declaration].push((&group.id, *claim)));
         }
         // A `Name` tag is anyone's to set, so it counts only for a declaration that has nothing surer.
         let only_tags: Vec<bool> = claimed.iter().map(|all| all.iter().all(|(_, claim)| is_tag(claim))).collect();
-        let counts = |claim: &Claim<'_>| !is_tag(claim) || only_tags[claim.declaration];
+        let counts = |claim: &Claim| !is_tag(claim) || only_tags[claim.declaration];
         claimed.iter_mut().for_each(|all| all.retain(|(_, claim)| counts(claim)));
         let doubts: Vec<Option<Finding>> = self.all.iter().zip(&claimed).map(|(it, all)| doubt(it, all)).collect();
 
@@ -87,12 +91,12 @@ impl Declarations {
             .all
             .iter()
             .zip(&claimed)
-            .map(|(it, all)| it.authority != Authority::Source && !all.is_empty())
+            .map(|(it, all)| it.may_be_absent || it.authority != Authority::Source && !all.is_empty())
             .collect();
         for (group, claims) in groups.iter().zip(&claims) {
-            let weight = |claim: &Claim<'_>| {
+            let weight = |claim: &Claim| {
                 let declaration = &self.all[claim.declaration];
-                (declaration.authority, declaration.place.cluster.is_none(), claim.generation, claim.clue.rank())
+                (declaration.authority, declaration.place.cluster.is_none(), claim.generation, claim.rank)
             };
             let best = claims.iter().filter(|claim| counts(claim)).map(weight).min();
             let winners = claims.iter().filter(|claim| counts(claim) && Some(weight(claim)) == best);
@@ -106,6 +110,7 @@ impl Declarations {
             } else {
                 declared.findings.extend(winners.iter().skip(1).flat_map(|&index| self.all[index].findings.clone()));
                 declared.findings.dedup();
+                declared.findings.extend(type_in_both(&self.all[first], group));
                 matches.chosen.insert(group.id.clone(), winners);
             }
             matches.by_group.insert(group.id.clone(), declared);
@@ -114,25 +119,26 @@ impl Declarations {
     }
 
     /// For each group, the surest claim of each declaration that fits it.
-    fn claims(&self, groups: &[Arc<Group>], lineages: &[Vec<String>]) -> Vec<Vec<Claim<'_>>> {
-        let mut by_clue: HashMap<(Option<&str>, Clue), Vec<(usize, &Clue)>> = HashMap::new();
+    fn claims(&self, groups: &[Arc<Group>], lineages: &[Vec<String>]) -> Vec<Vec<Claim>> {
+        let mut by_clue: HashMap<(Option<&str>, &Clue), Vec<usize>> = HashMap::new();
         for (index, declaration) in self.all.iter().enumerate() {
             for clue in &declaration.clues {
-                by_clue.entry((declaration.place.cluster.as_deref(), clue.clone())).or_default().push((index, clue));
+                by_clue.entry((declaration.place.cluster.as_deref(), clue)).or_default().push(index);
             }
         }
         let claims_on = |(group, lineage): (&Arc<Group>, &Vec<String>)| {
+            let cluster = group.id.cluster.as_str();
             let mut claims = Vec::new();
-            for (generation, clue) in clues_of(group, lineage).into_iter().filter(|_| !by_clue.is_empty()) {
-                let found =
-                    [Some(group.id.cluster.as_str()), None].map(|cluster| by_clue.get(&(cluster, clue.clone())));
-                for &(declaration, clue) in found.into_iter().flatten().flatten() {
-                    if could_be(&self.all[declaration], group) {
-                        claims.push(Claim { declaration, generation, clue });
-                    }
+            for (generation, clue) in clues_of(group, lineage) {
+                let marked = clue.without_cluster(cluster);
+                let keys = [(Some(cluster), &clue), (None, &clue)].into_iter();
+                for key in keys.chain(marked.iter().flat_map(|clue| [(Some(cluster), clue), (None, clue)])) {
+                    let fitting = by_clue.get(&key).into_iter().flatten().filter(|&&it| could_be(&self.all[it], group));
+                    let (rank, is_anonymous) = (clue.rank(), clue.is_anonymous());
+                    claims.extend(fitting.map(|&declaration| Claim { declaration, generation, rank, is_anonymous }));
                 }
             }
-            claims.sort_by_key(|claim| (claim.declaration, claim.generation, claim.clue.rank()));
+            claims.sort_by_key(|claim| (claim.declaration, claim.generation, claim.rank));
             claims.dedup_by_key(|claim| claim.declaration);
             claims
         };
@@ -224,8 +230,8 @@ fn clues_of(group: &Group, lineage: &[String]) -> Vec<(usize, Clue)> {
     clues
 }
 
-fn is_tag(claim: &Claim<'_>) -> bool {
-    matches!(claim.clue, Clue::NameTag(_))
+fn is_tag(claim: &Claim) -> bool {
+    claim.rank == Clue::NameTag(String::new()).rank()
 }
 
 fn could_be(declaration: &Declaration, group: &Group) -> bool {
@@ -237,7 +243,7 @@ fn could_be(declaration: &Declaration, group: &Group) -> bool {
 }
 
 /// Why a declaration's groups cannot all be its own. Several in one cluster can: that is a replacement under way.
-fn doubt(declaration: &Declaration, claimed: &[(&GroupId, Claim<'_>)]) -> Option<Finding> {
+fn doubt(declaration: &Declaration, claimed: &[(&GroupId, Claim)]) -> Option<Finding> {
     let places = places(claimed.iter().map(|(id, _)| *id));
     let (at, name) = (&declaration.at, &declaration.name);
     if places.len() > 1 {
@@ -246,11 +252,25 @@ fn doubt(declaration: &Declaration, claimed: &[(&GroupId, Claim<'_>)]) -> Option
             "Narrow the view with --cluster, --region or --profile, or supply the cluster with --var-file or a state.",
         ));
     }
-    let nameless = claimed.iter().filter(|(_, claim)| claim.clue.is_anonymous() && claim.generation == 0);
+    let nameless = claimed.iter().filter(|(_, claim)| claim.is_anonymous && claim.generation == 0);
     let nameless: Vec<String> = nameless.map(|(id, _)| id.name.clone()).collect();
     (nameless.len() > 1).then(|| {
         ambiguous(format!("{at} gives its group no name, so it fits {}", some_of(nameless)))
             .with_fix("Add Terraform's state for exact names.")
+    })
+}
+
+/// A file that names its launch template by id cannot show that the template has a type too; AWS can.
+fn type_in_both(declaration: &Declaration, group: &Group) -> Option<Finding> {
+    let id = declaration.template.as_ref().filter(|_| declaration.types.is_some())?;
+    let kind = group.template()?.in_use.instance_type.as_ref()?;
+    (group.template_ref()?.id.as_ref() == Some(id)).then(|| {
+        let message = format!(
+            "{} gives the group types, and its launch template {id} has {kind}; EKS refuses a type in both.",
+            declaration.at
+        );
+        Finding::new(Code::InvalidDeclaration, Severity::Warn, message)
+            .with_fix(format!("Use a version of the template that has no type. {DEPLOY_WARNING}"))
     })
 }
 

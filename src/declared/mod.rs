@@ -1,21 +1,39 @@
 //! What was really asked for: a reader per format, matching to live groups, and source patches.
+//!
+//! Every format is read into [`value::Value`]s that know where they were written. [`wish`] finds a group's types in
+//! them and the mistakes on the way, and the result is a [`Declaration`], which no longer depends on the format.
 
+mod cluster_api;
 mod declaration;
+mod eksctl;
+mod files;
+mod keys;
+mod limits;
 mod matching;
+mod patch;
 mod pins;
+mod source;
+mod terraform;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod value;
+mod wish;
+mod yaml;
 
-use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::{fmt, io, panic, thread};
 
 use serde::Serialize;
 
-pub use declaration::Declaration;
+pub use declaration::{Authority, Declaration};
+use files::Files;
 pub use matching::{Matches, Unmatched};
-pub use pins::{PinError, pin};
+pub use patch::SourceChange;
+pub use pins::pin;
 
-use crate::fleet::{Group, GroupName, TypeList, text};
+use crate::fleet::{GroupName, Location, TypeList, text};
 
 /// Everything that can supply the declared layer.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -34,17 +52,26 @@ pub struct FileError {
     pub cause: String,
 }
 
+impl FileError {
+    fn new(file: &Path, cause: impl Into<String>) -> Self {
+        Self { file: file.display().to_string(), line: None, cause: cause.into() }
+    }
+
+    fn at(location: &Location, cause: impl Into<String>) -> Self {
+        Self { line: Some(location.line), ..Self::new(&location.file, cause) }
+    }
+
+    fn io(file: &Path, error: &io::Error) -> Self {
+        let message = error.to_string();
+        Self::new(file, message.split(" (os error").next().unwrap_or_default())
+    }
+}
+
 impl fmt::Display for FileError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let line = self.line.map_or_else(String::new, |line| format!(":{line}"));
         f.write_str(&text::clean(&format!("{}{line}: {}", self.file, self.cause)))
     }
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct SourceChange {
-    pub diff: Option<String>,
-    pub notes: Vec<String>,
 }
 
 #[derive(Debug, Default)]
@@ -53,28 +80,46 @@ pub struct Declarations {
     expects: Vec<(GroupName, TypeList)>,
     pins: pins::Pins,
     errors: Vec<FileError>,
+    notices: Vec<FileError>,
     passed_over: usize,
-    stamps: Vec<(PathBuf, Option<SystemTime>)>,
+    stamps: files::Stamps,
 }
 
 impl Declarations {
     /// Blocks while it reads. What cannot be read is in [`Self::errors`], and hides nothing else.
     pub fn load(sources: &Sources) -> Self {
-        let mut loaded = Self { expects: sources.expects.clone(), ..Self::default() };
-        if let Some(file) = &sources.pins {
-            loaded.stamps.push((file.clone(), file.metadata().and_then(|it| it.modified()).ok()));
-            match pins::read(file) {
-                Ok(pins) => loaded.pins = pins,
-                Err(error) => {
-                    loaded.errors.push(FileError { file: file.display().to_string(), line: None, cause: error.cause });
-                }
-            }
+        let mut files = Files::default();
+        let all = sources.paths.first().and_then(|first| {
+            let all = with_deep_stack(|| tree::read(sources, &mut files));
+            files.keep(all.map_err(|error| FileError::io(first, &error)))
+        });
+        let pins = sources.pins.as_ref().and_then(|file| {
+            files.stamps.watch(file);
+            files.keep(pins::read(file).map_err(|error| FileError::new(file, error.cause)))
+        });
+        Self {
+            all: all.unwrap_or_default().into(),
+            expects: sources.expects.clone(),
+            pins: pins.unwrap_or_default(),
+            errors: files.errors.into_iter().collect(),
+            notices: files.notices.into_iter().collect(),
+            passed_over: files.passed_over,
+            stamps: files.stamps,
         }
-        loaded
+    }
+
+    /// Every group that the files declare.
+    pub fn all(&self) -> &[Declaration] {
+        &self.all
     }
 
     pub fn errors(&self) -> &[FileError] {
         &self.errors
+    }
+
+    /// What was left unread although nothing is broken, such as a module that has not been downloaded.
+    pub fn notices(&self) -> &[FileError] {
+        &self.notices
     }
 
     /// How many files were unrelated, or templates.
@@ -84,13 +129,14 @@ impl Declarations {
 
     /// Whether a file has changed, come or gone. It reads no file's contents.
     pub fn is_outdated(&self) -> bool {
-        self.stamps.iter().any(|(file, stamp)| file.metadata().and_then(|it| it.modified()).ok() != *stamp)
+        self.stamps.are_outdated()
     }
 }
 
-impl Matches {
-    /// What the group's source needs in order to say `new`. `None` when no file declares the group.
-    pub fn source_change(&self, _group: &Group, _new: &TypeList, _new_name: Option<&str>) -> Option<SourceChange> {
-        None
-    }
+/// Parsers and the evaluator recurse up to their limits, which a worker thread's stack may not hold.
+fn with_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> io::Result<T> {
+    thread::scope(|scope| {
+        let worker = thread::Builder::new().stack_size(limits::STACK_BYTES).spawn_scoped(scope, work)?;
+        Ok(worker.join().unwrap_or_else(|cause| panic::resume_unwind(cause)))
+    })
 }

@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::files::folder_of;
 use crate::fleet::{GroupId, TypeList};
+use crate::settings;
 
 const VERSION: u32 = 1;
 
@@ -69,8 +71,8 @@ pub fn read(file: &Path) -> Result<Pins, PinError> {
 /// Pins a group's expected list, or with `None` unpins it. A file that cannot be read is left as it is.
 pub fn pin(file: &Path, id: &GroupId, types: Option<&TypeList>) -> Result<(), PinError> {
     let fail = |error: io::Error| PinError { file: file.into(), cause: error.to_string() };
-    let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    fs::create_dir_all(folder).map_err(fail)?;
+    let folder = folder_of(file);
+    settings::create_private_dir(folder).map_err(fail)?;
     // Two dashboards may pin at once. The lock is on the folder, because writing replaces the file.
     let lock = File::open(folder).map_err(fail)?;
     lock.lock().map_err(fail)?;
@@ -83,7 +85,5 @@ pub fn pin(file: &Path, id: &GroupId, types: Option<&TypeList>) -> Result<(), Pi
     let entry = |(GroupId { account, region, cluster, name }, types)| Pin { account, region, cluster, name, types };
     let stored = Stored { version: VERSION, pin: pins.into_iter().map(entry).collect() };
     let text = toml::to_string(&stored).map_err(io::Error::other).map_err(fail)?;
-    let draft = tempfile::NamedTempFile::new_in(folder).map_err(fail)?;
-    fs::write(&draft, text).map_err(fail)?;
-    draft.persist(file).map(drop).map_err(|error| fail(error.error))
+    settings::write_private(file, text.as_bytes()).map_err(fail)
 }

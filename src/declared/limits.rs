@@ -1,0 +1,27 @@
+//! Bounds on what files may ask of the reader. All are far above real use; docs/declared-files.md lists them.
+
+const MIB: u64 = 1024 * 1024;
+
+pub const TERRAFORM_BYTES: u64 = 2 * MIB;
+pub const DOCUMENT_BYTES: u64 = 16 * MIB;
+pub const STATE_BYTES: u64 = 256 * MIB;
+
+/// Levels of lists and maps in one value.
+pub const NESTING: usize = 100;
+/// Items in one value, with aliases and references written out.
+pub const VALUE_SIZE: usize = 1_000_000;
+/// Bytes in one computed string.
+pub const TEXT_BYTES: usize = 4 * MIB as usize;
+
+/// Instances of one `for_each` or `count`.
+pub const INSTANCES: usize = 10_000;
+/// Instances of all resources and modules under one root module.
+pub const ALL_INSTANCES: usize = 50_000;
+pub const MODULE_DEPTH: usize = 32;
+/// Expressions that wait on one another, as in a chain of locals.
+pub const EVALUATION_DEPTH: usize = 2_000;
+/// Work for one root module, roughly in values visited.
+pub const STEPS: usize = 5_000_000;
+
+/// Room for the deepest evaluation in an unoptimised build. Only the pages that are touched cost memory.
+pub const STACK_BYTES: usize = 128 * MIB as usize;

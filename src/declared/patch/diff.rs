@@ -1,0 +1,86 @@
+//! From edits to a unified diff that `git apply` accepts.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use similar::TextDiff;
+
+use super::text::Edit;
+use crate::declared::source::{SourceFile, Syntax};
+use crate::declared::yaml;
+
+pub struct Diff {
+    pub text: String,
+    /// The folder that its paths start from.
+    pub root: PathBuf,
+}
+
+pub fn of(mut edits: Vec<Edit>) -> Result<Diff, String> {
+    edits.sort_by_key(|edit| (edit.site.file.path.clone(), edit.site.span.start, edit.site.span.end));
+    let by_file = edits.chunk_by(|ours, theirs| ours.site.is_in(&theirs.site.file));
+    let files = by_file.filter_map(|edits| Some((&edits.first()?.site.file, edits)));
+    let changes =
+        files.map(|(file, edits)| Ok((on_disk(file)?, hunks(file, edits)?))).collect::<Result<Vec<_>, String>>()?;
+    let root = root(&changes.iter().map(|(path, _)| path.as_path()).collect::<Vec<_>>());
+    let section = |(path, hunks): &(PathBuf, String)| {
+        let [old, new] = ["a", "b"].map(|side| quoted(&Path::new(side).join(path.strip_prefix(&root).unwrap_or(path))));
+        format!("diff --git {old} {new}\n--- {old}\n+++ {new}\n{hunks}")
+    };
+    Ok(Diff { text: changes.iter().filter(|(_, hunks)| !hunks.is_empty()).map(section).collect(), root })
+}
+
+/// git does not patch through a link, so the diff names the file itself.
+fn on_disk(file: &SourceFile) -> Result<PathBuf, String> {
+    let shown = file.path.display();
+    match file.path.canonicalize() {
+        Ok(path) if path.iter().any(|part| part == ".terraform") => {
+            Err(format!("{shown} is a downloaded copy of a module."))
+        }
+        Ok(path) if path.is_file() => Ok(path),
+        _ => Err(format!("{shown} is not a file on disk.")),
+    }
+}
+
+/// The repository that holds the files; else the working folder, if it does; else the nearest folder that does.
+fn root(files: &[&Path]) -> PathBuf {
+    let holds_all = |folder: &&Path| files.iter().all(|file| file.starts_with(folder));
+    let mut folders = files.first().into_iter().flat_map(|file| file.ancestors().skip(1)).filter(holds_all);
+    let here = std::env::current_dir().and_then(|here| here.canonicalize()).ok();
+    let repository = folders.clone().find(|folder| folder.join(".git").exists());
+    repository.or(here.as_deref().filter(holds_all)).or_else(|| folders.next()).unwrap_or(Path::new("/")).into()
+}
+
+fn hunks(file: &SourceFile, edits: &[Edit]) -> Result<String, String> {
+    let preamble = file.preamble.ok_or_else(|| format!("{} is not UTF-8.", file.path.display()))?;
+    let unsafe_to_edit = || format!("The layout of {} is not one that can be edited safely.", file.path.display());
+    let (mut patched, mut copied) = (preamble.to_owned(), 0);
+    for edit in edits {
+        patched.extend([file.text.get(copied..edit.site.span.start).ok_or_else(unsafe_to_edit)?, &edit.text]);
+        copied = edit.site.span.end;
+    }
+    patched += file.text.get(copied..).ok_or_else(unsafe_to_edit)?;
+    if !parses(SourceFile::new(file.path.clone(), file.syntax, patched.as_bytes())) {
+        return Err(unsafe_to_edit());
+    }
+    let original = [preamble, &file.text].concat();
+    let [old, new] = [&original, &patched].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    Ok(TextDiff::configure().newline_terminated(true).diff_slices(&old, &new).unified_diff().to_string())
+}
+
+fn parses(file: SourceFile) -> bool {
+    let check = move || match file.syntax {
+        Syntax::Hcl => hcl_edit::parser::parse_body(&file.text).is_ok(),
+        _ => yaml::documents(&Arc::new(file)).is_ok(),
+    };
+    crate::declared::with_deep_stack(check).unwrap_or(false)
+}
+
+/// As git writes a path that has a space or anything odd in it.
+fn quoted(path: &Path) -> String {
+    let bytes = path.as_os_str().as_encoded_bytes();
+    let is_plain = |byte: u8| byte.is_ascii_graphic() && !b"\"\\".contains(&byte);
+    let spell =
+        |&byte: &u8| if is_plain(byte) || byte == b' ' { char::from(byte).into() } else { format!("\\{byte:03o}") };
+    let text: String = bytes.iter().map(spell).collect();
+    if bytes.iter().copied().all(is_plain) { text } else { format!("\"{text}\"") }
+}

@@ -1,0 +1,246 @@
+//! What names refer to: variables, locals, and the instances of resources and modules, each computed once on demand.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::calls::{Callee, Installed};
+use super::config::Module;
+use super::constraint::convert;
+use super::eval::{Env, Evaluator, pairs};
+use super::syntax::{Attribute, Block, Step};
+use crate::declared::limits;
+use crate::declared::value::{Data, Entry, Known, Map, Value, Written};
+
+pub struct Root {
+    pub folder: PathBuf,
+    /// From the files of variables. `Err` names one that is broken, and so may set anything.
+    pub inputs: Result<HashMap<Arc<str>, Attribute>, PathBuf>,
+    pub installed: HashMap<String, Installed>,
+    /// By calling instance.
+    pub callees: HashMap<usize, Callee>,
+}
+
+/// One instance of a module whose source is at hand.
+#[derive(Clone)]
+pub struct Scope {
+    pub module: Rc<Module>,
+    pub caller: Option<usize>,
+}
+
+pub struct Instance {
+    pub block: Rc<Block>,
+    /// As `terraform state list` prints it.
+    pub address: String,
+    /// With `each` or `count` bound.
+    pub env: Env,
+    /// Why it may not exist, or not be the only one.
+    pub doubt: Option<Arc<str>>,
+}
+
+impl Evaluator<'_> {
+    pub fn module(&self, scope: usize) -> Rc<Module> {
+        self.scopes[scope].module.clone()
+    }
+
+    /// The call that made this scope, then the one that made that call's, and so on.
+    pub fn callers(&self, scope: usize) -> impl Iterator<Item = &Rc<Instance>> {
+        let caller = |scope: usize| self.scopes[scope].caller.map(|caller| &self.instances[caller]);
+        std::iter::successors(caller(scope), move |call| caller(call.env.scope))
+    }
+
+    pub fn evaluate(&mut self, attribute: &Attribute, env: &Env) -> Value {
+        self.eval(&attribute.value, &Env { file: Some(attribute.key.file.clone()), ..env.clone() })
+    }
+
+    fn once(&mut self, scope: usize, name: String, compute: impl FnOnce(&mut Self, &str) -> Value) -> Value {
+        let key = (scope, name);
+        match self.memo.get(&key) {
+            Some(Some(value)) => return value.clone(),
+            Some(None) => return Value::unknown(format!("{} refers to itself, in a cycle", key.1)),
+            None => self.memo.insert(key.clone(), None),
+        };
+        let value = compute(self, &key.1);
+        self.memo.insert(key, Some(value.clone()));
+        value
+    }
+
+    /// The value of a reference such as `var.x`, and the steps that are left after it.
+    pub fn reference<'s>(&mut self, start: &str, steps: &'s [Step], env: &Env) -> Known<(Value, &'s [Step])> {
+        let word = |step: &'s Step| match step {
+            Step::Attribute(name) => Some(&**name),
+            Step::Index(index) => index.word().map(|word| &**word),
+            _ => None,
+        };
+        let incomplete = || Value::unknown(format!("{start} is not a whole reference"));
+        let (named, rest) = steps.split_at_checked(if start == "data" { 2 } else { 1 }).ok_or_else(incomplete)?;
+        let words: Vec<&str> = named.iter().map(word).collect::<Option<_>>().ok_or_else(incomplete)?;
+        Ok((self.named(env.scope, format!("{start}.{}", words.join("."))), rest))
+    }
+
+    pub fn named(&mut self, scope: usize, name: String) -> Value {
+        self.once(scope, name, |this, name| {
+            let module = this.module(scope);
+            let env = Env { scope, file: None, names: None };
+            let undefined = || Value::unknown(format!("{name} is not defined in {}", module.folder.display()));
+            match name.split_once('.').unwrap_or_default() {
+                ("var", variable) => this.variable(scope, variable),
+                ("local", local) => module.locals.get(local).map_or_else(undefined, |it| this.evaluate(it, &env)),
+                ("path", "module") => module.real.to_string_lossy().as_ref().into(),
+                ("path", "root" | "cwd") => this.module(0).real.to_string_lossy().as_ref().into(),
+                ("terraform" | "tofu", "workspace") => this.workspace(),
+                _ => module.blocks.get(name).map_or_else(undefined, |block| this.expand(block, name, env)),
+            }
+        })
+    }
+
+    fn workspace(&mut self) -> Value {
+        let selected = self.read_file(&self.root.folder.join(".terraform/environment"));
+        selected.map_or_else(|| Value::unknown("no Terraform workspace is selected here"), |it| it.text.trim().into())
+    }
+
+    fn variable(&mut self, scope: usize, name: &str) -> Value {
+        let declaration = self.module(scope).blocks.get(&format!("var.{name}")).cloned();
+        let env = Env { scope, file: None, names: None };
+        let given = match (self.scopes[scope].caller, &self.root.inputs) {
+            (Some(caller), _) => self.argument(caller, name),
+            (None, Ok(inputs)) => inputs.get(name).cloned().map(|input| self.evaluate(&input, &env)),
+            (None, Err(file)) => {
+                return Value::unknown(format!("{} is broken, and may set var.{name}", file.display()));
+            }
+        };
+        let setting = |key: &str| declaration.as_ref()?.attribute(key);
+        let nullable = setting("nullable").is_none_or(|it| self.evaluate(it, &env).truth().unwrap_or(true));
+        let value = given.filter(|value| nullable || !value.is_null());
+        let Some(value) = value.or_else(|| Some(self.evaluate(setting("default")?, &env))) else {
+            let advice = if scope == 0 { "; give it one with --var-file" } else { "" };
+            return Value::unknown(format!("var.{name} has no value{advice}"));
+        };
+        match setting("type") {
+            Some(it) => convert(self, value, &it.value, &Env { file: Some(it.key.file.clone()), ..env }),
+            None => value,
+        }
+    }
+
+    /// A block's instances, in the shape that references to it see.
+    fn expand(&mut self, block: &Rc<Block>, name: &str, env: Env) -> Value {
+        let within = self.callers(env.scope).next().map_or_else(String::new, |call| format!("{}.", call.address));
+        let add = |this: &mut Self, index: String, env: Env, doubt: Option<Arc<str>>| {
+            let address = format!("{within}{name}{index}");
+            this.instances.push(Rc::new(Instance { block: block.clone(), address, env, doubt }));
+            Value::from(Data::Instance(this.instances.len() - 1))
+        };
+        let Some(repeat) = block.attribute("for_each").or(block.attribute("count")) else {
+            return add(self, String::new(), env, None);
+        };
+        let value = self.evaluate(repeat, &env);
+        let is_count = &*repeat.name == "count";
+        let count = match &value.data {
+            Data::Bool(truth) if is_count => Ok(usize::from(*truth)),
+            _ if is_count => value.index(),
+            Data::Map(map) if map.open.is_none() || !map.entries.is_empty() => Ok(map.entries.len()),
+            _ => value
+                .items()
+                .and_then(|items| items.iter().try_for_each(|it| it.text().map(drop)).map(|()| items.len())),
+        };
+        let count = count.map_err(|unknown| value.entries().err().filter(|_| value.map().is_ok()).unwrap_or(unknown));
+        let count = count.and_then(|count| self.allow(count, repeat));
+        match count {
+            Ok(count) if is_count => (0..count)
+                .map(|at| add(self, format!("[{at}]"), env.with("count", Value::object([("index", at.into())])), None))
+                .collect(),
+            Ok(_) => {
+                let known = value.map().map_or_else(|_| value.clone(), |it| Map { open: None, ..it.clone() }.into());
+                let mut map = Map { open: value.map().ok().and_then(|map| map.open.clone()), ..Map::default() };
+                for (key, item) in pairs(&known).unwrap_or_default() {
+                    let key = if value.list().is_ok() { item.clone() } else { key };
+                    let text = key.text().unwrap_or_default();
+                    let env = env.with("each", Value::object([("key", key), ("value", item)]));
+                    let doubt = map.open.as_ref().map(Value::why);
+                    map.entries.insert(text.clone(), add(self, format!("[{text:?}]"), env, doubt).into());
+                }
+                map.into()
+            }
+            // One instance stands for them all: whatever does not depend on the key is still known.
+            Err(unknown) => {
+                let unknown =
+                    Value::unknown(format!("{} at {} is unknown, as {}", repeat.name, repeat.key, unknown.why()));
+                let env = env.with(if is_count { "count" } else { "each" }, unknown.clone());
+                let stand_in = add(self, if is_count { "[0]" } else { "[*]" }.into(), env, Some(unknown.why()));
+                unknown.owned(instance_in(&stand_in))
+            }
+        }
+    }
+
+    fn allow(&mut self, count: usize, repeat: &Attribute) -> Known<usize> {
+        if count > limits::INSTANCES {
+            let cause = format!("{} makes {count} instances, beyond the limit of {}", repeat.name, limits::INSTANCES);
+            return Err(self.refuse(Some(&repeat.key), cause));
+        }
+        Ok(count)
+    }
+
+    /// The instances of a block, also the one that stands for an unknown number.
+    pub fn instances_of(&mut self, scope: usize, name: &str) -> Vec<usize> {
+        let value = self.named(scope, name.into());
+        if self.instances.len() > limits::ALL_INSTANCES && self.exhausted.is_none() {
+            let site = self.module(scope).blocks.get(name).map(|block| block.site.clone());
+            let cause = format!("modules and for_each grow beyond the limit of {} instances", limits::ALL_INSTANCES);
+            self.exhausted = Some(self.refuse(site.as_ref(), cause));
+        }
+        match &value.data {
+            _ if self.exhausted.is_some() => Vec::new(),
+            Data::List(list) => list.items.iter().filter_map(instance_in).collect(),
+            Data::Map(map) => map.entries.values().filter_map(|entry| instance_in(&entry.value)).collect(),
+            _ => instance_in(&value).or(value.owner).into_iter().collect(),
+        }
+    }
+
+    /// What an instance's block gives for an argument.
+    pub fn argument(&mut self, id: usize, name: &str) -> Option<Value> {
+        let instance = self.instances[id].clone();
+        let attribute = instance.block.attribute(name)?;
+        let compute = |this: &mut Self, _: &str| this.evaluate(attribute, &instance.env);
+        Some(self.once(instance.env.scope, format!("the {name} of {}", instance.address), compute))
+    }
+
+    /// All of an instance's arguments and nested blocks.
+    pub fn arguments(&mut self, id: usize) -> Value {
+        let block = self.instances[id].block.clone();
+        let mut map = Map::default();
+        for attribute in &block.attributes {
+            let value = self.argument(id, &attribute.name).unwrap_or_else(Value::null);
+            let written =
+                Written { key: attribute.key.clone(), value: attribute.key.file.site(attribute.value.span.clone()) };
+            map.entries.insert(attribute.name.clone(), Entry { value, written: Some(written) });
+        }
+        Value::from(map).placed(Some(block.site.clone()))
+    }
+
+    /// What a reference to an instance's attribute sees.
+    pub fn attribute(&mut self, id: usize, name: &str) -> Value {
+        let instance = self.instances[id].clone();
+        let value = match instance.block.labels.first().map(String::as_str) {
+            _ if instance.block.kind == "module" => {
+                let name = format!("{}.{name}", instance.address);
+                let output = &name[instance.address.len() + 1..].to_owned();
+                return self.once(instance.env.scope, name, |this, _| this.output(id, output));
+            }
+            Some("aws_eks_cluster") if name == "id" => self.argument(id, "name"),
+            Some("terraform_data") if name == "output" => self.argument(id, "input"),
+            _ => self.argument(id, name).filter(|value| !value.is_null()),
+        };
+        let computed = |_: &mut Self, name: &str| Value::unknown(format!("{name} is known only when Terraform runs"));
+        let value =
+            value.unwrap_or_else(|| self.once(instance.env.scope, format!("{}.{name}", instance.address), computed));
+        value.owned(Some(id))
+    }
+}
+
+fn instance_in(value: &Value) -> Option<usize> {
+    match value.data {
+        Data::Instance(id) => Some(id),
+        _ => None,
+    }
+}

@@ -1,0 +1,193 @@
+//! Terraform's native syntax, parsed by hcl-edit, which also bounds its nesting.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use hcl_edit::Span;
+use hcl_edit::expr::{Expression, ObjectKey, TraversalOperator, UnaryOperator};
+use hcl_edit::parser;
+use hcl_edit::structure::{self, Body, Structure};
+use hcl_edit::template::{Directive, Element, Template};
+use indexmap::IndexMap;
+
+use super::syntax::{Binds, Block, Expr, For, Kind, Step};
+use crate::declared::FileError;
+use crate::declared::source::SourceFile;
+
+fn body(file: &SourceFile) -> Result<Body, FileError> {
+    parser::parse_body(&file.text).map_err(|error| file.error(error.location().offset(), error.message()))
+}
+
+pub fn blocks(file: &Arc<SourceFile>) -> Result<Vec<Block>, FileError> {
+    let lower = |block: &structure::Block| {
+        let labels = block.labels.iter().map(|label| label.as_str().into()).collect();
+        let site = file.site(block.span().unwrap_or_default());
+        Block::new(block.ident.as_str(), labels, site, Lowering(None).body(&block.body))
+    };
+    Ok(body(file)?.blocks().map(lower).collect())
+}
+
+pub fn variables(file: &Arc<SourceFile>) -> Result<Block, FileError> {
+    Ok(Block::new("", Vec::new(), file.site(0..0), Lowering(None).body(&body(file)?)))
+}
+
+/// An expression that stands in a string, all of whose parts are therefore at `span`.
+pub fn expression(text: &str, span: Range<usize>) -> Expr {
+    match parser::parse_expr(text) {
+        Ok(parsed) => Lowering(Some(span)).expr(&parsed),
+        Err(error) => Expr { kind: Kind::Invalid(error.message().into()), span },
+    }
+}
+
+/// As [`expression`], for a template.
+pub fn template(text: &str, span: Range<usize>) -> Expr {
+    let kind = match parser::parse_template(text) {
+        Ok(parsed) => Lowering(Some(span.clone())).template(&parsed),
+        Err(error) => Kind::Invalid(error.message().into()),
+    };
+    Expr { kind, span }
+}
+
+/// Holds the span to give everything, where the parser's own are not the file's.
+struct Lowering(Option<Range<usize>>);
+
+impl Lowering {
+    fn at(&self, node: &impl Span, kind: Kind) -> Expr {
+        Expr { kind, span: self.0.clone().or_else(|| node.span()).unwrap_or_default() }
+    }
+
+    fn body(&self, body: &Body) -> Vec<(Expr, Expr)> {
+        let mut pairs = Vec::new();
+        let mut nested: IndexMap<&str, (Expr, Vec<Expr>)> = IndexMap::new();
+        for structure in body {
+            match structure {
+                Structure::Attribute(it) => {
+                    pairs.push((self.at(&it.key, Kind::Text(it.key.as_str().into())), self.expr(&it.value)));
+                }
+                Structure::Block(block) => {
+                    let dynamic = block.labels.first().filter(|_| block.has_ident("dynamic"));
+                    let name = dynamic.map_or(block.ident.as_str(), |label| label.as_str());
+                    let part = if dynamic.is_some() { self.dynamic(name, block) } else { self.block(block) };
+                    let key = self.at(&block.ident, Kind::Text(name.into()));
+                    nested.entry(name).or_insert((key, Vec::new())).1.push(part);
+                }
+            }
+        }
+        pairs.extend(nested.into_values().map(|(key, parts)| {
+            let span = key.span.start..parts.last().map_or(key.span.end, |last| last.span.end);
+            (key, Expr { kind: Kind::Blocks(parts), span })
+        }));
+        pairs
+    }
+
+    fn block(&self, block: &structure::Block) -> Expr {
+        self.at(block, Kind::Object(self.body(&block.body)))
+    }
+
+    fn dynamic(&self, name: &str, block: &structure::Block) -> Expr {
+        let argument = |name: &str| block.body.get_attribute(name).map(|attribute| self.expr(&attribute.value));
+        let iterator = argument("iterator").and_then(|it| it.word().cloned()).unwrap_or_else(|| name.into());
+        match (argument("for_each"), block.body.get_blocks("content").next()) {
+            (Some(collection), Some(content)) => {
+                Expr::dynamic_block(iterator, collection, self.block(content), block.span().unwrap_or_default())
+            }
+            _ => self.at(block, Kind::Invalid(format!("dynamic {name} needs for_each and content"))),
+        }
+    }
+
+    fn expr(&self, expr: &Expression) -> Expr {
+        let kind = match expr {
+            Expression::Null(_) => Kind::Null,
+            Expression::Bool(truth) => Kind::Bool(*truth.value()),
+            Expression::Number(number) => Kind::Number(number.value().as_f64().unwrap_or_default()),
+            Expression::String(text) => Kind::Text(text.as_str().into()),
+            Expression::Array(items) => Kind::List(items.iter().map(|item| self.expr(item)).collect()),
+            Expression::Object(object) => {
+                Kind::Object(object.iter().map(|(key, value)| (self.key(key), self.expr(value.expr()))).collect())
+            }
+            Expression::StringTemplate(template) => self.template(template),
+            Expression::HeredocTemplate(heredoc) => self.template(&heredoc.template),
+            Expression::Parenthesis(inner) => self.expr(inner.inner()).kind,
+            Expression::Variable(name) => Kind::Name(name.as_str().into()),
+            Expression::Conditional(it) => {
+                Kind::If(Box::new([&it.cond_expr, &it.true_expr, &it.false_expr].map(|part| self.expr(part))))
+            }
+            Expression::FuncCall(call) => {
+                let path = call.name.namespace.iter().chain([&call.name.name]).map(|part| part.as_str());
+                Kind::Call {
+                    name: path.collect::<Vec<_>>().join("::"),
+                    arguments: call.args.iter().map(|argument| self.expr(argument)).collect(),
+                    spread: call.args.expand_final(),
+                }
+            }
+            Expression::Traversal(it) => {
+                Kind::Walk(Box::new(self.expr(&it.expr)), it.operators.iter().map(|step| self.step(step)).collect())
+            }
+            Expression::UnaryOp(it) => match it.operator.value() {
+                UnaryOperator::Not => Kind::Not(Box::new(self.expr(&it.expr))),
+                UnaryOperator::Neg => Kind::Negate(Box::new(self.expr(&it.expr))),
+            },
+            Expression::BinaryOp(it) => {
+                Kind::Binary(*it.operator.value(), Box::new([self.expr(&it.lhs_expr), self.expr(&it.rhs_expr)]))
+            }
+            Expression::ForExpr(it) => Kind::For(Box::new(For {
+                binds: binds(it.intro.key_var.as_ref().map(|name| name.as_str()), it.intro.value_var.as_str()),
+                collection: self.expr(&it.intro.collection_expr),
+                key: it.key_expr.as_ref().map(|key| self.expr(key)),
+                value: self.expr(&it.value_expr),
+                condition: it.cond.as_ref().map(|condition| self.expr(&condition.expr)),
+                groups: it.grouping,
+            })),
+        };
+        self.at(expr, kind)
+    }
+
+    fn key(&self, key: &ObjectKey) -> Expr {
+        match key {
+            ObjectKey::Ident(name) => self.at(name, Kind::Text(name.as_str().into())),
+            ObjectKey::Expression(expr) => self.expr(expr),
+        }
+    }
+
+    fn step(&self, step: &TraversalOperator) -> Step {
+        match step {
+            TraversalOperator::AttrSplat(_) => Step::AttributeSplat,
+            TraversalOperator::FullSplat(_) => Step::Splat,
+            TraversalOperator::GetAttr(name) => Step::Attribute(name.as_str().into()),
+            TraversalOperator::Index(index) => Step::Index(self.expr(index)),
+            TraversalOperator::LegacyIndex(index) => Step::Attribute(index.value().to_string().into()),
+        }
+    }
+
+    fn template(&self, template: &Template) -> Kind {
+        let elements: Vec<&Element> = template.iter().collect();
+        if let [Element::Interpolation(only)] = elements[..] {
+            return self.expr(&only.expr).kind;
+        }
+        let strip = |at: Option<usize>| match at.and_then(|at| elements.get(at)) {
+            Some(Element::Interpolation(it)) => it.strip,
+            _ => Default::default(),
+        };
+        let nested = |template: &Template| self.at(template, self.template(template));
+        let part = |(at, element): (usize, &&Element)| match element {
+            Element::Literal(text) => {
+                let text = if strip(at.checked_sub(1)).strip_end() { text.trim_start() } else { text.as_str() };
+                Kind::Text(if strip(Some(at + 1)).strip_start() { text.trim_end() } else { text }.into())
+            }
+            Element::Interpolation(it) => self.expr(&it.expr).kind,
+            Element::Directive(directive) => match &**directive {
+                Directive::If(it) if !it.if_expr.strip.strip_end() && !it.endif_expr.strip.strip_start() => {
+                    let otherwise = it.else_expr.as_ref().map(|it| nested(&it.template));
+                    let otherwise = otherwise.unwrap_or_else(|| self.at(template, Kind::Text("".into())));
+                    Kind::If(Box::new([self.expr(&it.if_expr.cond_expr), nested(&it.if_expr.template), otherwise]))
+                }
+                _ => Kind::Invalid("nodedrift does not evaluate this template directive".into()),
+            },
+        };
+        Kind::Template(elements.iter().enumerate().map(|element| self.at(template, part(element))).collect())
+    }
+}
+
+fn binds(key: Option<&str>, value: &str) -> Binds {
+    Binds::Pair(key.map(Into::into), value.into())
+}

@@ -1,0 +1,98 @@
+//! Operators and string templates over values that may be unknown.
+
+use std::sync::Arc;
+
+use super::eval::Env;
+use super::syntax::Operator;
+use crate::declared::declaration::CLUSTER_MARK;
+use crate::declared::limits;
+use crate::declared::value::{Data, Known, List, Map, Unknown, Value};
+
+pub fn binary(operator: Operator, left: &Value, right: &Value, env: &Env) -> Known {
+    let numbers = || Ok::<_, Value>((left.number()?, right.number()?));
+    let arithmetic = |result: fn(f64, f64) -> f64| {
+        let result = numbers().map(|(left, right)| result(left, right))?;
+        if result.is_finite() { Ok(result.into()) } else { Err(Value::failure("the result is not a number")) }
+    };
+    match operator {
+        Operator::And | Operator::Or => {
+            // One side can settle it whatever the other is.
+            let settles = operator == Operator::Or;
+            match (env.truth(left), env.truth(right)) {
+                (Ok(truth), _) | (_, Ok(truth)) if truth == settles => Ok(settles.into()),
+                (left, right) => left.and(right).map(Value::from),
+            }
+        }
+        Operator::Eq => left.equals(right).map(Value::from),
+        Operator::NotEq => left.equals(right).map(|equal| (!equal).into()),
+        Operator::Less => numbers().map(|(left, right)| (left < right).into()),
+        Operator::LessEq => numbers().map(|(left, right)| (left <= right).into()),
+        Operator::Greater => numbers().map(|(left, right)| (left > right).into()),
+        Operator::GreaterEq => numbers().map(|(left, right)| (left >= right).into()),
+        Operator::Plus => arithmetic(|left, right| left + right),
+        Operator::Minus => arithmetic(|left, right| left - right),
+        Operator::Mul => arithmetic(|left, right| left * right),
+        Operator::Div => arithmetic(|left, right| left / right),
+        Operator::Mod => arithmetic(|left, right| left % right),
+    }
+}
+
+/// What is certain of a value that is one of two: the parts in which they agree.
+pub fn either(yes: &Value, no: &Value, doubt: &Value) -> Value {
+    match (&yes.data, &no.data) {
+        (Data::Map(ours), Data::Map(theirs)) => {
+            let same_keys = ours.entries.keys().eq(theirs.entries.keys());
+            let open =
+                ours.open.clone().or_else(|| theirs.open.clone()).or_else(|| (!same_keys).then(|| doubt.clone()));
+            let entries = ours.entries.keys().chain(theirs.entries.keys()).map(|key| {
+                let both = ours.entries.get(key).zip(theirs.entries.get(key));
+                (key, both)
+            });
+            let mut map = Map { open, ..Map::default() };
+            for (key, both) in entries {
+                let agreed = || both.map_or_else(|| doubt.derived(), |(yes, no)| either(&yes.value, &no.value, doubt));
+                map.entries.entry(key.clone()).or_insert_with(|| agreed().into());
+            }
+            map.into()
+        }
+        (Data::List(ours), Data::List(theirs)) if ours.items.len() == theirs.items.len() => {
+            let items = ours.items.iter().zip(&theirs.items).map(|(yes, no)| either(yes, no, doubt)).collect();
+            List { items, is_set: ours.is_set, layout: None }.into()
+        }
+        _ if yes.equals(no).unwrap_or(false) => yes.clone().placed(None),
+        _ => doubt.derived(),
+    }
+}
+
+/// Joins a template's parts. If one is unknown, the result keeps them all for [`spell`].
+pub fn concatenate(parts: Vec<Value>) -> Known {
+    let mut text = String::new();
+    let mut why = None;
+    for part in &parts {
+        match part.text() {
+            Ok(piece) => append(&mut text, &piece)?,
+            Err(failure) if failure.has_failed() => return Err(failure),
+            Err(unknown) => why = why.or(Some(unknown.why())),
+        }
+    }
+    Ok(why.map_or_else(|| text.into(), |why| Data::Unknown(Arc::new(Unknown { why, parts })).into()))
+}
+
+pub fn append(text: &mut String, piece: &str) -> Known<()> {
+    if text.len() + piece.len() > limits::TEXT_BYTES {
+        return Err(Value::unknown(format!("a string grows beyond the limit of {} MiB", limits::TEXT_BYTES >> 20)));
+    }
+    text.push_str(piece);
+    Ok(())
+}
+
+/// A name's text. Where the only unknown in it is the cluster's name, a mark stands for that.
+pub fn spell(name: &Value, cluster: &Value) -> Known<String> {
+    match (&name.data, &cluster.data) {
+        (Data::Unknown(ours), Data::Unknown(theirs)) if Arc::ptr_eq(ours, theirs) => Ok(CLUSTER_MARK.into()),
+        (Data::Unknown(unknown), _) if !unknown.parts.is_empty() => {
+            unknown.parts.iter().map(|part| spell(part, cluster)).collect()
+        }
+        _ => name.text().map(|text| text.to_string()),
+    }
+}

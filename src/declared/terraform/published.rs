@@ -1,0 +1,278 @@
+//! The groups that a call of a published module declares, by the rules in assets/modules.toml.
+
+use indexmap::IndexMap;
+
+use super::eval::{Env, Evaluator, pairs};
+use super::functions::merge;
+use super::knowledge::{Case, Formula, KnownModule, Rule};
+use super::label;
+use super::resources::{Draft, Naming};
+use super::version::Versions;
+use crate::declared::declaration::Clue;
+use crate::declared::keys::Key;
+use crate::declared::limits;
+use crate::declared::patch::Editable;
+use crate::declared::source::Site;
+use crate::declared::value::{Known, Map, Value};
+use crate::declared::wish::{Cause, Level, Wish, most_types};
+use crate::fleet::{Code, Finding, Severity, TypeList};
+
+/// One call, seen through one rule.
+struct Reading<'a> {
+    call: usize,
+    rule: &'a Rule,
+    reader: String,
+    arguments: &'a Value,
+    cluster: &'a Value,
+    env: &'a Env,
+}
+
+impl Evaluator<'_> {
+    pub fn published(&mut self, call: usize, module: &KnownModule, allowed: Versions) -> Vec<Draft> {
+        if module.groups.is_empty() {
+            return Vec::new();
+        }
+        let arguments = self.arguments(call);
+        let (versions, refused) = narrow(module, allowed, &arguments);
+        let cluster = module.cluster.iter().map(|key| arguments.field(key)).find(|value| !value.is_blank());
+        let cluster = cluster.unwrap_or_else(|| Value::unknown("the module is given no cluster name"));
+        let mut env = Env { scope: 0, file: None, names: None };
+        env = env.with("var", arguments.clone()).with("cluster", cluster.clone());
+        env = env.with("call", self.instances[call].block.labels.concat().into());
+        if let Some(attribute) = &module.label_attribute {
+            env = env.with("label", label::outputs(&arguments, Some(attribute)));
+        }
+
+        // Groups under an argument that this version lacks are still what the author asked for.
+        let last_for = |argument: &&str| module.groups.iter().rfind(|rule| rule.argument.as_deref() == Some(argument));
+        let rules = module.groups.iter().filter_map(|rule| Some((rule, rule.versions.and(versions)?)));
+        let rules = rules.chain(refused.iter().filter_map(last_for).map(|rule| (rule, rule.versions)));
+        let mut drafts: IndexMap<_, Draft> = IndexMap::new();
+        for (rule, versions) in rules {
+            let reader = format!("{}{versions}", module.name);
+            let reading = Reading { call, rule, reader, arguments: &arguments, cluster: &cluster, env: &env };
+            for (key, mut draft) in self.groups_by(&reading) {
+                let identity = (rule.argument.as_deref().filter(|_| rule.each.is_none()), rule.kind as u8, key);
+                if let Some(older) = drafts.get(&identity) {
+                    reconcile(&mut draft, older);
+                }
+                drafts.insert(identity, draft);
+            }
+        }
+        for argument in refused {
+            let site = arguments.entry(argument).and_then(|entry| entry.written.as_ref()).map(|it| it.key.to_string());
+            let message =
+                format!("{} sets {argument}, which {}{versions} does not have.", site.unwrap_or_default(), module.name);
+            let finding = Finding::new(Code::InvalidDeclaration, Severity::Warn, message)
+                .with_fix("Move its settings to the arguments of this version, or use a version that has it.");
+            drafts.values_mut().for_each(|draft| draft.editable.wish.findings.push(finding.clone()));
+        }
+        drafts.into_values().collect()
+    }
+
+    fn holds(&mut self, condition: Option<&Formula>, env: &Env) -> Known<bool> {
+        condition.map_or(Ok(true), |condition| env.truth(&self.eval(&condition.0, env)))
+    }
+
+    fn groups_by(&mut self, reading: &Reading<'_>) -> Vec<(String, Draft)> {
+        let Reading { rule, arguments, .. } = *reading;
+        let collection = match (&rule.each, &rule.argument) {
+            (Some(each), _) => self.eval(&each.0, reading.env),
+            (None, Some(argument)) => arguments.field(argument),
+            (None, None) => Value::object([("", arguments.clone())]),
+        };
+        let (known, open) = match collection.map() {
+            Ok(map) => (Map { open: None, ..map.clone() }.into(), map.open.clone()),
+            Err(_) => (collection.clone(), Some(collection.clone()).filter(Value::is_unknown)),
+        };
+        let mut groups = pairs(&known).unwrap_or_default();
+        let site = arguments.entry(rule.argument.as_deref().unwrap_or_default()).and_then(|it| it.written.as_ref());
+        let site = site.map_or_else(|| self.instances[reading.call].block.site.clone(), |written| written.key.clone());
+        if groups.len() > limits::INSTANCES {
+            self.refuse(Some(&site), format!("{} groups are beyond the limit of {}", groups.len(), limits::INSTANCES));
+            return Vec::new();
+        }
+        // One nameless group stands for those that cannot be listed.
+        groups.extend(open.map(|unknown| (unknown.derived(), unknown)));
+        let draft = |(key, group): (Value, Value)| {
+            let written = key.word().and_then(|key| collection.entry(&key)?.written.as_ref());
+            let site = written.map(|it| &it.key).or(group.at.as_ref()).unwrap_or(&site);
+            Some((key.word().unwrap_or_default(), self.group(reading, key.clone(), &group, site)?))
+        };
+        groups.into_iter().filter_map(draft).collect()
+    }
+
+    fn group(&mut self, reading: &Reading<'_>, key: Value, group: &Value, site: &Site) -> Option<Draft> {
+        let Reading { rule, arguments, .. } = *reading;
+        let levels: Vec<Value> =
+            [group.clone()].into_iter().chain(rule.defaults.iter().map(|it| arguments.field(it))).collect();
+        let set = merge(&levels.iter().rev().map(without_nulls).collect::<Vec<_>>()).unwrap_or_else(|it| it);
+        let env = reading.env.with("key", key.clone()).with("group", group.clone()).with("set", set);
+        let wanted = self.holds(rule.when.as_ref(), &env);
+        if matches!(wanted, Ok(false)) || self.exhausted.is_some() {
+            return None;
+        }
+        let (case, certain) = rule.cases().iter().find_map(|case| match self.holds(case.when.as_ref(), &env) {
+            Ok(false) => None,
+            holds => Some((case, holds)),
+        })?;
+        let mut wish = match certain {
+            Ok(_) => self.wish(reading, case, &levels, site, &env),
+            Err(unknown) => {
+                let mut wish = Wish::blank(&reading.reader, site.location());
+                wish.unresolved(format!("the types cannot be computed: {}", unknown.why()));
+                wish
+            }
+        };
+        if let Some(template) = rule.template.as_ref().map(|it| self.eval(&it.0, &env)).filter(|it| !it.is_blank()) {
+            wish = self.with_template(wish, &template, rule.kind, self.instances[reading.call].env.scope);
+        }
+
+        // Nothing is claimed of a group that is wholly unknown, so its key may as well place the note that says so.
+        let env = if group.is_unknown() { env.with("group", Value::null()) } else { env };
+        let naming = self.naming(rule, &env, reading.cluster);
+        let address = self.eval(&rule.address.0, &env).word();
+        let (holder, home) = match (case.reads.first(), &case.then) {
+            (_, Some(then)) if group.at.is_none() && then.under.is_empty() => {
+                (arguments.clone(), then.reads.first().or(then.ignores.first().map(|it| &it.key)))
+            }
+            (home, _) => (group.clone(), home),
+        };
+        let editable = Editable::new(&holder, home.cloned().unwrap_or_else(|| Key::from("")), wish);
+        let name = self.eval(&rule.name.0, &env);
+        let call = &self.instances[reading.call];
+        Some(Draft {
+            kind: rule.kind,
+            cluster: reading.cluster.clone(),
+            name: if name.is_unknown() && rule.argument.is_some() { key } else { name },
+            address: address.map(|address| format!("{}.{address}", call.address)),
+            naming,
+            may_be_absent: wanted.is_err(),
+            editable: Editable { several: case.several.clone(), rename: rule.rename.clone(), ..editable },
+        })
+    }
+
+    fn wish(&mut self, reading: &Reading<'_>, case: &Case, values: &[Value], site: &Site, env: &Env) -> Wish {
+        let strict = reading.rule.argument.is_none();
+        let level = |value| Level { ignores: &case.ignores, ..Level::new(value, &case.reads, strict) };
+        let mut levels: Vec<Level<'_>> = values.iter().map(level).collect();
+        levels.extend(case.then.iter().map(|then| Level {
+            ignores: &then.ignores,
+            ..Level::new(&reading.arguments.get(&then.under), &then.reads, then.under.is_empty())
+        }));
+        let mut wish = Wish::read(&reading.reader, site, &levels, &case.default);
+        if let (None, Some(promised), Some(ignored)) =
+            (&wish.found, &case.promised, levels.last().and_then(|it| it.ignores.first()))
+        {
+            let sentence = format!(
+                "{} leaves {} at {promised}, which {} ignores {}.",
+                wish.at, ignored.key, reading.reader, ignored.because
+            );
+            let message = format!("{sentence} It deploys its default, {}, instead.", case.default);
+            wish.findings.push(Finding::new(Code::IgnoredKey, Severity::Warn, message).with_fix(&ignored.fix));
+            (wish.types, wish.explanation) = (Some(promised.clone()), Some(sentence));
+            wish.unread = Some(Cause::Ignored(ignored.clone()));
+        }
+        if let Some(second) = &case.second {
+            let levels: Vec<Level<'_>> = values.iter().map(|value| Level::new(value, &second.reads, false)).collect();
+            return pair(wish, Wish::read(&reading.reader, site, &levels, &second.default), second.reads.first());
+        }
+        if let Some(only) = &case.first_only {
+            keep_first(&mut wish, self.holds(Some(&only.when), env), &only.because);
+        }
+        wish.check_list(most_types(reading.rule.kind));
+        wish
+    }
+
+    fn naming(&mut self, rule: &Rule, env: &Env, cluster: &Value) -> Naming {
+        let mut naming = Naming::default();
+        for live in &rule.live {
+            if matches!(self.holds(live.when.as_ref(), env), Ok(false)) {
+                continue;
+            }
+            let mut value = |it: &Option<Formula>| it.as_ref().map_or_else(Value::null, |it| self.eval(&it.0, env));
+            let words = value(&live.words).index().unwrap_or(1);
+            naming.add(&value(&live.exact), cluster, Clue::Exact);
+            naming.add(&value(&live.suffixed), cluster, Clue::Suffixed);
+            naming.add(&value(&live.pets), cluster, |stem| Clue::Pets(stem, words));
+            naming.add(&value(&live.tag), cluster, Clue::NameTag);
+        }
+        naming
+    }
+}
+
+/// The versions that have the arguments in use, and the arguments that none of the allowed versions has.
+fn narrow<'m>(module: &'m KnownModule, mut versions: Versions, arguments: &Value) -> (Versions, Vec<&'m str>) {
+    let mut refused = Vec::new();
+    for (argument, has) in module.accepts.iter().chain(&module.hints).filter(|(it, _)| arguments.entry(it).is_some()) {
+        match versions.and(*has) {
+            Some(both) => versions = both,
+            None if module.accepts.contains_key(argument) => refused.push(argument.as_str()),
+            None => {}
+        }
+    }
+    (versions, refused)
+}
+
+/// Where a constraint spans generations, the newest speaks, as `terraform init` would choose it; but only for a
+/// list on which they all agree.
+fn reconcile(newer: &mut Draft, older: &Draft) {
+    const ADVICE: &str = "pin the module's version, or run `terraform init`";
+    newer
+        .naming
+        .clues
+        .extend(older.naming.clues.iter().filter(|it| !newer.naming.clues.contains(it)).cloned().collect::<Vec<_>>());
+    let (wish, other) = (&mut newer.editable.wish, &older.editable.wish);
+    if wish.types.is_some() && wish.types != other.types {
+        wish.findings.clear();
+        wish.explanation = None;
+        wish.unresolved(format!("{} and {} read different lists here; {ADVICE}", other.reader, wish.reader));
+    }
+    let sure = |code: Code| other.findings.iter().any(|it| it.code == code && !it.message.contains(ADVICE));
+    for finding in wish.findings.iter_mut().filter(|it| it.severity == Severity::Warn && !sure(it.code)) {
+        finding.message += &format!(" An older version that is allowed here differs; {ADVICE}.");
+    }
+}
+
+fn keep_first(wish: &mut Wish, applies: Known<bool>, because: &str) {
+    let sentence = format!("At {}, {} keeps only the first type {because}.", wish.at, wish.reader);
+    match (&applies, wish.types.clone().as_deref()) {
+        (Ok(false), _) => return,
+        (Ok(true), Some([first, rest @ ..])) if !rest.is_empty() => {
+            let message = format!("{sentence} It deploys {first}, and ignores {}.", TypeList(rest.to_vec()));
+            let finding = Finding::new(Code::IgnoredKey, Severity::Warn, message);
+            wish.findings.push(finding.with_fix("List one type, or keep the types out of the launch template."));
+            wish.types = Some(TypeList(vec![first.clone()]));
+        }
+        (Err(unknown), Some([_, _, ..])) => {
+            wish.unresolved(format!("only the first type may count: {}", unknown.why()))
+        }
+        _ => {}
+    }
+    wish.patch_limit = Some((1, sentence));
+}
+
+/// The two overrides that an old module makes from two keys.
+fn pair(mut first: Wish, second: Wish, key: Option<&Key>) -> Wish {
+    let is_twice = first.types.is_some() && first.types == second.types;
+    let source =
+        |wish: &Wish, key: String| wish.found.as_ref().map_or(format!("the default of {key}"), |it| wish.describe(it));
+    let key = key.map(Key::to_string).unwrap_or_default();
+    let sources = format!("from {} and from {}", source(&first, "the first".into()), source(&second, key.clone()));
+    first.findings.extend(second.findings.into_iter().filter(|it| it.code != Code::IgnoredKey));
+    if let Some(twice) = first.types.clone().filter(|_| is_twice) {
+        let what = format!("{} lists {twice} twice, {sources}, and AWS refuses a duplicate", first.reader);
+        first.invalid(what, &format!("Set {key} to another type."));
+    }
+    first.explanation.get_or_insert(format!("{} makes two overrides, {sources}.", first.reader));
+    first.patch_limit = Some((0, format!("{} takes exactly two types, {sources}.", first.reader)));
+    first.types = first.types.zip(second.types).map(|(first, second)| TypeList([first.0, second.0].concat()));
+    first
+}
+
+fn without_nulls(value: &Value) -> Value {
+    let Ok(map) = value.block().map() else { return value.clone() };
+    let mut map = map.clone();
+    map.entries.retain(|_, entry| !entry.value.is_null());
+    map.into()
+}

@@ -1,0 +1,167 @@
+//! Each test writes real files to a temporary folder and loads them as the commands do.
+
+mod bad_input;
+mod expressions;
+mod kubernetes;
+mod matching;
+mod modules;
+mod patches;
+mod properties;
+mod records;
+mod terraform;
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use tempfile::TempDir;
+
+use super::{Declaration, Declarations, SourceChange, Sources};
+use crate::fleet::{Asg, Group, GroupId, Kind, Nodegroup, Reading, Tags, TypeList, text};
+
+const SUFFIX: &str = "2026030110150012340000000a";
+
+struct Tree(TempDir);
+
+impl Tree {
+    fn of(files: &[(&str, &str)]) -> Self {
+        let tree = Self(tempfile::tempdir().unwrap());
+        files.iter().for_each(|(name, text)| tree.write(name, text));
+        tree
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), bytes).unwrap();
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    fn sources(&self, name: &str) -> Sources {
+        Sources { paths: vec![self.path(name)], ..Sources::default() }
+    }
+
+    fn load(&self) -> Declarations {
+        Declarations::load(&self.sources(""))
+    }
+
+    fn change(&self, group: &Group, new: &str, name: Option<&str>) -> SourceChange {
+        let matches = self.load().matched(&[Arc::new(group.clone())], &[]);
+        matches.source_change(group, &list(new), name).expect("a declaration matches")
+    }
+
+    #[track_caller]
+    fn apply(&self, change: &SourceChange) {
+        let diff = change.diff.as_ref().unwrap_or_else(|| panic!("no diff: {:?}", change.notes));
+        let patch = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&patch, diff).unwrap();
+        let mut git = Command::new("git");
+        git.env("GIT_CONFIG_GLOBAL", "/dev/null").current_dir(self.0.path()).arg("apply").arg(patch.path());
+        let output = git.output().unwrap();
+        assert!(output.status.success(), "{}{diff}", String::from_utf8_lossy(&output.stderr));
+    }
+}
+
+fn list(types: &str) -> TypeList {
+    TypeList::of(types.split_whitespace())
+}
+
+fn terraform(text: &str) -> Declarations {
+    Tree::of(&[("main.tf", text)]).load()
+}
+
+fn yaml(text: &str) -> Declarations {
+    Tree::of(&[("cluster.yaml", text)]).load()
+}
+
+/// A call of terraform-aws-eks for the cluster `prod`.
+fn eks(version: &str, arguments: &str) -> String {
+    let name = if version.contains("21") { "name" } else { "cluster_name" };
+    format!(
+        "module \"eks\" {{\n  source = \"terraform-aws-modules/eks/aws\"\n  version = \"{version}\"\n  {name} = \"prod\"\n  {arguments}\n}}\n"
+    )
+}
+
+/// The resource for `prod/web`.
+fn node_group(arguments: &str) -> String {
+    format!(
+        "resource \"aws_eks_node_group\" \"web\" {{\n  cluster_name = \"prod\"\n  node_group_name = \"web\"\n  {arguments}\n}}\n"
+    )
+}
+
+fn eksctl(groups: &str) -> String {
+    format!("apiVersion: eksctl.io/v1alpha5\nkind: ClusterConfig\nmetadata: {{name: prod}}\n{groups}")
+}
+
+fn pool(kind: &str, name: &str, spec: &str) -> String {
+    format!(
+        "---\napiVersion: infrastructure.cluster.x-k8s.io/v1beta2\nkind: {kind}\nmetadata: {{name: {name}}}\nspec: {spec}\n"
+    )
+}
+
+/// `cluster/name: types [codes]`, with `?` for what is unknown.
+fn brief(declaration: &Declaration) -> String {
+    let types = declaration.types.as_ref().map_or_else(|| "?".into(), |types| text::join(types.iter(), " "));
+    let codes: String = declaration.findings.iter().map(|finding| format!(" [{}]", finding.code)).collect();
+    format!("{}: {types}{codes}", declaration.title())
+}
+
+#[track_caller]
+fn assert_declares(loaded: &Declarations, wanted: &[&str]) {
+    assert_eq!(loaded.errors(), []);
+    let findings: Vec<_> = loaded.all().iter().flat_map(|it| &it.findings).map(|it| &it.message).collect();
+    assert_eq!(loaded.all().iter().map(brief).collect::<Vec<_>>(), wanted, "{findings:#?}");
+}
+
+/// In a finding, a fix, an explanation, an error or a notice.
+#[track_caller]
+fn assert_says(loaded: &Declarations, words: &str) {
+    let findings = loaded.all().iter().flat_map(|it| &it.findings);
+    let said = findings.map(|it| format!("{} {}", it.message, it.fix.clone().unwrap_or_default()));
+    let said = said.chain(loaded.all().iter().filter_map(|it| it.explanation.clone()));
+    let said = text::join(said.chain(loaded.errors().iter().chain(loaded.notices()).map(ToString::to_string)), "\n");
+    assert!(said.contains(words), "no `{words}` in:\n{said}");
+}
+
+fn live(kind: Kind, name: &str, tags: &[(&str, &str)]) -> Group {
+    let (cluster, name) = name.split_once('/').unwrap();
+    let id = GroupId {
+        account: "111122223333".into(),
+        region: "us-east-1".into(),
+        cluster: cluster.into(),
+        name: name.into(),
+    };
+    let tags: Tags = tags.iter().map(|&(key, value)| (key.into(), value.into())).collect();
+    Group {
+        nodegroup: Reading::of(Nodegroup { tags: tags.clone(), ..Nodegroup::default() }, Timestamp::UNIX_EPOCH),
+        asg: Reading::of(Some(Arc::new(Asg { tags, ..Asg::default() })), Timestamp::UNIX_EPOCH),
+        ..Group::new(id, kind)
+    }
+}
+
+fn managed(name: &str) -> Group {
+    live(Kind::Managed, &name.replace('*', SUFFIX), &[])
+}
+
+fn asg(name: &str) -> Group {
+    live(Kind::SelfManaged, &name.replace('*', SUFFIX), &[])
+}
+
+/// For each group its declared types, `?` where they are unresolved, or `-` where nothing matches.
+fn matched(loaded: &Declarations, groups: &[Group]) -> Vec<String> {
+    let matches = loaded.matched(&groups.iter().cloned().map(Arc::new).collect::<Vec<_>>(), &[]);
+    let types = |group: &Group| match matches.by_group.get(&group.id).map(|declared| &declared.types) {
+        Some(Some(types)) => text::join(types.iter(), " "),
+        Some(None) => "?".into(),
+        None => "-".into(),
+    };
+    groups.iter().map(types).collect()
+}
