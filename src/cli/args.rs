@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use super::{change, check, iam_policy, suggest};
+use super::{change, check, declared, iam_policy, suggest};
 use crate::context::Format;
 use crate::fleet::{GroupName, TypeList, parse_choices, types_of};
 
@@ -29,6 +29,8 @@ pub enum Command {
     Check(check::Args),
     #[command(flatten)]
     Change(change::Command),
+    /// Show what files ask for, without AWS. Exits 1 on an ignored key or an invalid declaration, 2 on a broken file
+    Declared(declared::Args),
     /// List the types that would be safe fallbacks for a group
     Suggest(suggest::Args),
     /// Test credentials, region, read permissions and each cluster's Kubernetes API, without writing

@@ -3,6 +3,7 @@
 mod args;
 mod change;
 mod check;
+mod declared;
 mod doctor;
 mod iam_policy;
 mod out;
@@ -76,6 +77,7 @@ async fn dispatch(command: Option<Command>, context: Arc<Context>, interactive: 
         None => check::run(&context, check::Args::default()).await,
         Some(Command::Check(args)) => check::run(&context, args).await,
         Some(Command::Change(command)) => change::run(&context, command).await,
+        Some(Command::Declared(args)) => declared::run(&context, args),
         Some(Command::Suggest(args)) => suggest::run(&context, args).await,
         Some(Command::Doctor) => Ok(doctor::run(&context).await),
         Some(Command::IamPolicy(_) | Command::Completions { .. } | Command::Man) => Ok(Exit::Clean),

@@ -159,7 +159,7 @@ fn managed(spec: &Value, site: &Site) -> Editable {
     match wish.found.as_ref().map(|found| &found.key) {
         Some(key) if *key == several => {
             let note = "Released versions of Cluster API Provider AWS do not know instanceTypes; it was only proposed.";
-            wish.explanation = Some(note.into());
+            (wish.explanation, wish.is_caveat) = (Some(note.into()), true);
         }
         Some(key) if *key == one => {
             let note = "Cluster API reads instanceType only when it creates the group, so a later edit does nothing.";

@@ -173,6 +173,17 @@ impl Declaration {
         format!("{}/{}", self.place.cluster.as_deref().unwrap_or("?"), self.name)
     }
 
+    /// Whether its list is the tool's, because the file names none.
+    pub fn is_default(&self) -> bool {
+        self.types.is_some()
+            && self.editable.as_ref().is_some_and(|it| it.wish.found.is_none() && it.wish.types.is_some())
+    }
+
+    /// The explanation, where it matters even without a live group to compare with.
+    pub fn caveat(&self) -> Option<&str> {
+        self.explanation.as_deref().filter(|_| self.editable.as_ref().is_some_and(|it| it.wish.is_caveat))
+    }
+
     /// What the group should be called in AWS, with `*` for a generated part.
     pub fn live_name(&self) -> Option<String> {
         self.clues.iter().min_by_key(|clue| clue.rank())?.pattern()

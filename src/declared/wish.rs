@@ -56,6 +56,8 @@ pub struct Wish {
     pub at: Location,
     pub findings: Vec<Finding>,
     pub explanation: Option<String>,
+    /// Whether the explanation is worth saying when nothing has drifted.
+    pub is_caveat: bool,
     /// The key that the types are from, whether or not the tool reads it.
     pub found: Option<Found>,
     /// Why the tool does not read `found`.
@@ -115,6 +117,7 @@ impl Wish {
             at,
             findings: vec![],
             explanation: None,
+            is_caveat: false,
             found: None,
             unread: None,
             spare: vec![],

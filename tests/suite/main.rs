@@ -2,6 +2,7 @@
 
 mod check;
 mod credentials;
+mod declared;
 mod faults;
 mod sim;
 mod support;
