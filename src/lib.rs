@@ -15,3 +15,4 @@ pub mod sim;
 #[cfg(test)]
 #[path = "../tests/tools/mod.rs"]
 mod test_tools;
+mod tui;

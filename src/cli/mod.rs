@@ -62,9 +62,12 @@ fn run_in_context(command: Option<Command>, flags: args::Global) -> anyhow::Resu
     let demo = flags.demo.then(setup::Demo::start).transpose()?;
     let context = Arc::new(setup::context(flags, demo.as_ref())?);
     out::use_ascii(context.ascii);
+    crate::tui::check_theme(&context)?;
     crate::settings::log::start(&context.dirs.state);
     // The work is waiting, not computing, and each thread costs memory.
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    // The dashboard runs changes on these threads, and unoptimised SDK calls need as much stack as the main one has.
+    let runtime = runtime.worker_threads(2).thread_stack_size(8 << 20).enable_all().build()?;
     let exit = runtime.block_on(dispatch(command, context, interactive));
     // A thread may be waiting for a line of input that will never come.
     runtime.shutdown_background();
@@ -73,7 +76,7 @@ fn run_in_context(command: Option<Command>, flags: args::Global) -> anyhow::Resu
 
 async fn dispatch(command: Option<Command>, context: Arc<Context>, interactive: bool) -> anyhow::Result<Exit> {
     match command {
-        None if interactive => check::run(&context, check::Args::default()).await,
+        None if interactive => crate::tui::run(context).await.map(|()| Exit::Clean),
         None => check::run(&context, check::Args::default()).await,
         Some(Command::Check(args)) => check::run(&context, args).await,
         Some(Command::Change(command)) => change::run(&context, command).await,

@@ -6,5 +6,9 @@ mod declared;
 mod faults;
 mod sim;
 mod support;
+mod terminal;
+mod terminal_changes;
+mod terminal_screenshot;
+mod terminal_session;
 #[path = "../tools/mod.rs"]
 mod tools;

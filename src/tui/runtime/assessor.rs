@@ -1,0 +1,97 @@
+//! Turns snapshots, declared files and the journal into boards, on a thread that no key waits for.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tokio::sync::{Notify, watch};
+use tokio::time::Instant;
+
+use super::services::Outbox;
+use crate::change::{History, Journal};
+use crate::declared::{Declarations, Sources};
+use crate::fleet::Snapshot;
+use crate::tui::board::Board;
+use crate::tui::message::{Message, Ticket};
+
+/// How often the declared files are looked at.
+const LOOK_EVERY: Duration = Duration::from_secs(2);
+/// How often the journal is read for what other processes have written.
+const JOURNAL_EVERY: Duration = Duration::from_secs(20);
+/// The first read publishes snapshots far faster than anyone can read them.
+const SHORTEST_GAP: Duration = Duration::from_millis(60);
+
+pub struct Assessor {
+    sources: Sources,
+    journal: Journal,
+    declarations: Option<Declarations>,
+    history: Arc<History>,
+    board: Arc<Board>,
+}
+
+/// What has come up since the last board.
+struct Round {
+    snapshots: Vec<Arc<Snapshot>>,
+    new_snapshots: bool,
+    look_at_files: bool,
+    read_journal: bool,
+}
+
+impl Assessor {
+    pub fn new(sources: Sources, journal: Journal) -> Self {
+        Self { sources, journal, declarations: None, history: Arc::default(), board: Arc::default() }
+    }
+
+    /// Runs until the poller is dropped. `nudge` says that we have just written a pin or the journal.
+    pub async fn run(
+        mut self,
+        ticket: Ticket,
+        mut snapshots: watch::Receiver<Vec<Arc<Snapshot>>>,
+        nudge: Arc<Notify>,
+        outbox: Outbox,
+    ) {
+        let (mut look_at, mut journal_at) = (Instant::now(), Instant::now());
+        loop {
+            let started = Instant::now();
+            let (look_at_files, read_journal) = (started >= look_at, started >= journal_at);
+            let latest = snapshots.borrow_and_update().clone();
+            let shown = &self.board.snapshots;
+            let same = latest.len() == shown.len() && latest.iter().zip(shown).all(|(a, b)| Arc::ptr_eq(a, b));
+            let round = Round { snapshots: latest, new_snapshots: !same, look_at_files, read_journal };
+            let work = tokio::task::spawn_blocking(move || (self.assess(round), self));
+            let Ok((board, assessor)) = work.await else { return };
+            self = assessor;
+            if let Some(board) = board {
+                outbox.post(Message::Board(ticket, board));
+            }
+            if look_at_files {
+                look_at = Instant::now() + LOOK_EVERY;
+            }
+            if read_journal {
+                journal_at = Instant::now() + JOURNAL_EVERY;
+            }
+            // A large fleet takes longer to assess, and leaves the reading that much more of the processor.
+            tokio::time::sleep(started.elapsed().clamp(SHORTEST_GAP, LOOK_EVERY)).await;
+            tokio::select! {
+                changed = snapshots.changed() => if changed.is_err() { return },
+                () = nudge.notified() => (look_at, journal_at) = (Instant::now(), Instant::now()),
+                () = tokio::time::sleep_until(look_at) => {}
+            }
+        }
+    }
+
+    /// The next board, unless nothing behind it has changed. No group is judged before the files are read.
+    fn assess(&mut self, round: Round) -> Option<Arc<Board>> {
+        self.declarations.take_if(|declarations| round.look_at_files && declarations.is_outdated());
+        let mut changed = round.new_snapshots || self.declarations.is_none();
+        let declarations = self.declarations.get_or_insert_with(|| Declarations::load(&self.sources));
+        if let Some(history) = round.read_journal.then(|| self.journal.read()).filter(|it| *it != *self.history) {
+            (self.history, changed) = (Arc::new(history), true);
+        }
+        changed.then(|| {
+            self.board =
+                Arc::new(self.board.next(round.snapshots, declarations, self.history.clone(), Timestamp::now()));
+            self.board.clone()
+        })
+    }
+}

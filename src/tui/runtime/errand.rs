@@ -1,0 +1,77 @@
+//! Background work on one group: reading for a plan, and running a change.
+
+use std::sync::{Arc, Weak};
+
+use tokio::sync::{Notify, watch};
+
+use super::services::Outbox;
+use crate::aws::{Aws, Poller};
+use crate::change::{Confirmation, Consent, Executor, Facts, Job, Outcome, Progress, Request};
+use crate::context::Context;
+use crate::fleet::GroupId;
+use crate::tui::message::{Message, Ticket};
+
+pub struct Errand {
+    pub context: Arc<Context>,
+    /// Gone after a switch to other accounts.
+    pub poller: Weak<Poller>,
+    pub nudge: Arc<Notify>,
+    pub outbox: Outbox,
+    pub group: GroupId,
+}
+
+impl Errand {
+    pub async fn aws(&self) -> Result<Aws, String> {
+        let watched = self.poller.upgrade().and_then(|poller| poller.aws(&self.group));
+        match watched {
+            Some(aws) => Ok(aws),
+            None => self.context.connect_to(&self.group).await.map_err(|error| format!("{error:#}")),
+        }
+    }
+
+    pub async fn gather(&self, facts: Facts, request: &Request) -> Result<Facts, String> {
+        Ok(Executor::new(&self.context, self.aws().await?).gather(facts, request).await)
+    }
+
+    pub async fn run(self, ticket: Ticket, job: Job, confirmation: Confirmation, consent: Consent) {
+        let outcome = self.execute(ticket, job, confirmation, consent).await;
+        self.outbox.post(Message::Ended(ticket, outcome.map(Box::new)));
+        self.show_the_effects();
+    }
+
+    async fn execute(
+        &self,
+        ticket: Ticket,
+        job: Job,
+        confirmation: Confirmation,
+        consent: Consent,
+    ) -> Result<Outcome, String> {
+        let executor = Executor::new(&self.context, self.aws().await?);
+        let (progress, mut watcher) = watch::channel(Progress::default());
+        let mut run = Box::pin(executor.run(job, confirmation, consent, &progress));
+        let mut position = (0, 0);
+        loop {
+            let ended = tokio::select! {
+                outcome = &mut run => Some(outcome),
+                _ = watcher.changed() => None,
+            };
+            let latest = watcher.borrow_and_update().clone();
+            if std::mem::replace(&mut position, latest.position()) != position && ended.is_none() {
+                self.show_the_effects();
+            }
+            self.outbox.post(Message::Progress(ticket, latest));
+            if let Some(outcome) = ended {
+                return Ok(outcome);
+            }
+        }
+    }
+
+    /// A step may have made or removed a group, which only a whole poll finds.
+    fn show_the_effects(&self) {
+        self.nudge.notify_one();
+        if let Some(poller) = self.poller.upgrade() {
+            poller.reread(&self.group);
+            poller.refresh();
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! The effects that take time. Each runs in the background and answers with a message.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use tokio::sync::Notify;
+use tokio::sync::mpsc::UnboundedSender;
+use tokio::task::{JoinHandle, JoinSet};
+
+use super::assessor::Assessor;
+use super::errand::Errand;
+use crate::aws::{PollOptions, Poller, Target};
+use crate::change::Journal;
+use crate::context::Context;
+use crate::declared;
+use crate::fleet::{GroupId, TypeList};
+use crate::tui::message::{Effect, Message, Ticket};
+
+#[derive(Clone)]
+pub struct Outbox(UnboundedSender<Message>);
+
+impl Outbox {
+    /// Once the dashboard has closed, nobody wants the answer.
+    pub fn post(&self, message: Message) {
+        let _ = self.0.send(message);
+    }
+}
+
+pub struct Services {
+    context: Arc<Context>,
+    outbox: Outbox,
+    poller: Option<Arc<Poller>>,
+    nudge: Arc<Notify>,
+    /// The work for the accounts being watched, which ends with a switch.
+    watching: JoinSet<()>,
+    /// Changes go on through a switch.
+    changes: HashMap<Ticket, JoinHandle<()>>,
+}
+
+impl Services {
+    pub fn new(context: Arc<Context>, outbox: UnboundedSender<Message>) -> Self {
+        let (outbox, mut requests) = (Outbox(outbox), context.connector.take_mfa_requests());
+        let asker = outbox.clone();
+        tokio::spawn(async move {
+            while let Some(request) = requests.recv().await {
+                asker.post(Message::Mfa(request));
+            }
+        });
+        Self { context, outbox, poller: None, nudge: Arc::default(), watching: JoinSet::new(), changes: HashMap::new() }
+    }
+
+    pub fn perform(&mut self, effect: Effect) {
+        while self.watching.try_join_next().is_some() {}
+        let context = self.context.clone();
+        match effect {
+            Effect::Watch { ticket, targets, all_regions } => self.watch(ticket, targets, all_regions),
+            Effect::Refresh => {
+                self.poller.iter().for_each(|poller| poller.refresh());
+                self.nudge.notify_one();
+            }
+            Effect::Focus { selected, visible } => {
+                if let Some(poller) = &self.poller {
+                    poller.focus(selected, visible);
+                }
+            }
+            Effect::AnswerMfa(request, code) => _ = request.reply.send(code),
+            Effect::ListProfiles => self.on_disk(move || Some(Message::Profiles(context.connector.profiles()))),
+            Effect::Pin(id, types) => self.pin(id, types),
+            Effect::ReadCatalogue(ticket, id) => {
+                let errand = self.errand(id);
+                self.ask(
+                    async move { Some(Message::Catalogue(ticket, errand.aws().await.ok()?.full_catalogue().await)) },
+                );
+            }
+            Effect::ReadPrices(id, types) => {
+                let (region, errand) = (id.region.clone(), self.errand(id));
+                self.ask(async move {
+                    let prices = errand.aws().await.ok()?.prices(&context.dirs.cache, &types).await;
+                    Some(Message::Prices { region, prices })
+                });
+            }
+            Effect::Gather { ticket, facts, request } => {
+                let errand = self.errand(facts.group.id.clone());
+                self.ask(
+                    async move { Some(Message::Facts(ticket, errand.gather(*facts, &request).await.map(Box::new))) },
+                );
+            }
+            Effect::Run { ticket, group, job, confirmation, consent } => {
+                self.changes.retain(|_, task| !task.is_finished());
+                let (earlier, errand) = (self.changes.remove(&ticket), self.errand(group));
+                let task = async move {
+                    // It holds the group's lock until it has quite stopped.
+                    if let Some(earlier) = earlier {
+                        earlier.abort();
+                        let _ = earlier.await;
+                    }
+                    errand.run(ticket, *job, confirmation, consent).await;
+                };
+                self.changes.insert(ticket, tokio::spawn(task));
+            }
+            // The loop does these itself, as it has the terminal.
+            Effect::Quit | Effect::Suspend | Effect::Repaint | Effect::Copy(_) => {}
+        }
+    }
+
+    fn watch(&mut self, ticket: Ticket, targets: Vec<Target>, all_regions: bool) {
+        let context = self.context.clone();
+        let options = PollOptions { all_regions, ..context.poll_options() };
+        let (poller, snapshots) = Poller::start(context.connector.clone(), targets.clone(), options);
+        let assessor = Assessor::new(context.sources_for(&targets), Journal::new(&context.dirs.state));
+        (self.poller, self.watching) = (Some(Arc::new(poller)), JoinSet::new());
+        self.watching.spawn(assessor.run(ticket, snapshots, self.nudge.clone(), self.outbox.clone()));
+        self.on_disk(move || {
+            Some(match crate::tui::theme_for(&context, &targets) {
+                Ok(theme) => Message::Theme(ticket, Box::new(theme)),
+                Err(error) => Message::Report(Err(format!("{error:#}"))),
+            })
+        });
+    }
+
+    fn pin(&mut self, id: GroupId, types: Option<TypeList>) {
+        let (file, nudge) = (self.context.sources.pins.clone(), self.nudge.clone());
+        self.on_disk(move || {
+            let report = match (declared::pin(&file?, &id, types.as_ref()), types) {
+                (Err(error), _) => Err(error.to_string()),
+                (Ok(()), Some(types)) => Ok(format!("Pinned {id} to {types}. Any other list will show as drift.")),
+                (Ok(()), None) => Ok(format!("Unpinned {id}.")),
+            };
+            nudge.notify_one();
+            Some(Message::Report(report))
+        });
+    }
+
+    fn errand(&self, group: GroupId) -> Errand {
+        Errand {
+            context: self.context.clone(),
+            poller: self.poller.as_ref().map(Arc::downgrade).unwrap_or_default(),
+            nudge: self.nudge.clone(),
+            outbox: self.outbox.clone(),
+            group,
+        }
+    }
+
+    fn ask(&mut self, work: impl Future<Output = Option<Message>> + Send + 'static) {
+        let outbox = self.outbox.clone();
+        self.watching.spawn(async move { work.await.into_iter().for_each(|message| outbox.post(message)) });
+    }
+
+    fn on_disk(&mut self, work: impl FnOnce() -> Option<Message> + Send + 'static) {
+        self.ask(async { tokio::task::spawn_blocking(work).await.ok()? });
+    }
+}
+
+impl Drop for Services {
+    fn drop(&mut self) {
+        self.changes.values().for_each(JoinHandle::abort);
+    }
+}

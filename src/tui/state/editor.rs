@@ -1,0 +1,171 @@
+//! The editor: a draft list, what the checks say of it, and what could be added.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use tui_input::Input;
+
+use super::draft::Draft;
+use crate::advice::{self, Suggestion};
+use crate::change::{self, Check, CheckCode, Facts, Plan, Request, Status};
+use crate::fleet::{Catalogue, Choice, InstanceType, Lookup, Prices, TypeList, parse_choices, text};
+use crate::tui::board::Entry;
+use crate::tui::message::Ticket;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Typing {
+    Types,
+    Weight,
+}
+
+pub struct Editor {
+    pub ticket: Ticket,
+    pub entry: Arc<Entry>,
+    pub draft: Draft,
+    pub typing: Option<(Typing, Input)>,
+    /// The completion that the arrows have picked.
+    pub picked: Option<usize>,
+    /// The whole region's types, once they have arrived.
+    pub region: Option<Arc<Catalogue>>,
+    /// From what is known without asking AWS again.
+    pub plan: Plan,
+    pub suggestions: Result<Vec<Suggestion>, String>,
+}
+
+impl Editor {
+    pub fn new(ticket: Ticket, entry: Arc<Entry>) -> Self {
+        let group = entry.group();
+        let overrides = group.asg().filter(|_| !group.is_managed()).map_or(&[][..], |asg| &asg.overrides);
+        let choice = |kind: &InstanceType| Choice {
+            instance_type: kind.clone(),
+            weight: overrides.iter().find(|it| it.instance_type.as_ref() == Some(kind)).and_then(|it| it.weight),
+        };
+        let draft = Draft::new(group.requested().types().into_iter().flat_map(|it| it.iter()).map(choice).collect());
+        let plan = change::plan(&Request::new(draft.choices().to_vec()), &entry.facts());
+        Self { ticket, entry, draft, typing: None, picked: None, region: None, plan, suggestions: Ok(Vec::new()) }
+    }
+
+    pub fn catalogue(&self) -> &Arc<Catalogue> {
+        self.region.as_ref().unwrap_or(&self.entry.row.catalogue)
+    }
+
+    pub fn facts(&self) -> Facts {
+        Facts::known(self.entry.row.group.clone(), self.catalogue().clone(), self.entry.row.declared.clone())
+    }
+
+    pub fn request(&self) -> Request {
+        Request::new(self.draft.choices().to_vec())
+    }
+
+    pub fn recheck(&mut self, prices: &Prices, now: Timestamp) {
+        self.plan = change::plan(&self.request(), &self.facts());
+        self.plan.add_cost(prices);
+        self.suggestions = match &self.region {
+            Some(catalogue) => advice::suggest(self.entry.group(), &self.draft.types(), catalogue, prices, now),
+            None => Ok(Vec::new()),
+        };
+    }
+
+    /// The checks that editing can answer. The plan has the others, once it has read what they need.
+    pub fn raised(&self) -> impl Iterator<Item = &Check> {
+        use CheckCode::*;
+        self.plan.checks.iter().filter(|check| match check.status {
+            Status::Pass => false,
+            Status::Block => true,
+            Status::Unknown => self.region.is_some() && matches!(check.code, UnknownType | Architecture | NotOffered),
+            Status::Warn => matches!(check.code, OrderUnused | MixedSizes | PodLimit | AmiMismatch | NotOffered),
+        })
+    }
+
+    pub fn suggestion(&self, rank: usize) -> Option<&Suggestion> {
+        self.suggestions.as_ref().ok()?.get(rank)
+    }
+
+    /// The listed types that one of the group's zones does not offer.
+    pub fn lacking(&self) -> TypeList {
+        let lacks = |kind: &&InstanceType| {
+            self.catalogue().zones_lacking(kind, self.entry.group().zones()).is_some_and(|zones| !zones.is_empty())
+        };
+        self.draft.types().iter().filter(lacks).cloned().collect()
+    }
+
+    /// The word being typed, and what comes before it.
+    fn typed(&self) -> Option<(&str, &str)> {
+        let (_, input) = self.typing.as_ref().filter(|(typing, _)| *typing == Typing::Types)?;
+        let before = input.value().trim_end_matches(|c: char| c.is_ascii_alphanumeric() || ".-_:".contains(c));
+        Some(input.value().split_at(before.len()))
+    }
+
+    /// The region's types that the word being typed could become: the suggested first, then by size.
+    pub fn completions(&self) -> Vec<&InstanceType> {
+        let Some((_, word)) = self.typed() else { return Vec::new() };
+        let (word, listed) = (word.to_lowercase(), self.draft.types());
+        let suggested = self.suggestions.as_deref().unwrap_or_default();
+        let mut found: Vec<_> = (self.catalogue().specs.iter())
+            .filter(|(kind, _)| kind.as_str().contains(&word) && !listed.contains(kind))
+            .collect();
+        found.sort_by_cached_key(|(kind, spec)| {
+            let name = kind.as_str();
+            let rank = suggested.iter().position(|it| it.instance_type == **kind).unwrap_or(usize::MAX);
+            (name != word, !name.starts_with(&word), rank, name.split('.').next(), spec.vcpus, spec.memory_mib)
+        });
+        found.into_iter().map(|(kind, _)| kind).collect()
+    }
+
+    pub fn complete(&mut self) {
+        let Some(kind) = self.completions().get(self.picked.unwrap_or(0)).copied() else { return };
+        let Some(text) = self.typed().map(|(before, _)| format!("{before}{kind}")) else { return };
+        (self.typing, self.picked) = (Some((Typing::Types, Input::new(text))), None);
+    }
+
+    /// Takes what has been typed into the draft. After an error the text stays, to be mended.
+    pub fn accept(&mut self) -> Result<(), String> {
+        if self.picked.is_some() {
+            self.complete();
+        }
+        match self.typing.clone() {
+            Some((Typing::Types, input)) => self.add(input.value())?,
+            Some((Typing::Weight, input)) => {
+                let weight = input.value().trim().parse().ok().filter(|weight| (1..=999).contains(weight));
+                self.draft.set_weight(weight.ok_or("A weight is a whole number from 1 to 999.")?);
+            }
+            None => {}
+        }
+        if self.typing.take().is_some_and(|(typing, _)| typing == Typing::Types) {
+            self.ask_for_missing_weight();
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, typed: &str) -> Result<(), String> {
+        let choices = parse_choices(typed).map_err(|error| format!("{error}."))?;
+        let specs = &self.catalogue().specs;
+        if let Some(unknown) = choices.iter().find(|it| specs.lookup(&it.instance_type) == Lookup::Absent) {
+            let name = unknown.instance_type.as_str();
+            let completion = self.completions().first().copied().filter(|kind| kind.as_str().starts_with(name));
+            let choices: Vec<&InstanceType> =
+                completion.map_or_else(|| specs.iter().map(|(kind, _)| kind).collect(), |kind| vec![kind]);
+            let nearest = text::did_you_mean(name, choices.iter().map(|kind| kind.as_str()));
+            return Err(format!("{} has no type `{name}`.{nearest}", self.entry.id().region));
+        }
+        match &choices[..] {
+            [only] if only.weight.is_none() && self.draft.types().contains(&only.instance_type) => {
+                Err(format!("{} is already in the list.", only.instance_type))
+            }
+            _ => {
+                self.draft.add(choices);
+                Ok(())
+            }
+        }
+    }
+
+    /// A type added to a weighted list needs a weight. That of a listed type of its size is offered.
+    pub fn ask_for_missing_weight(&mut self) {
+        let unweighed = self.draft.current().filter(|choice| choice.weight.is_none());
+        let Some(choice) = unweighed.filter(|_| self.draft.is_weighted()) else { return };
+        let vcpus = |choice: &Choice| self.catalogue().specs.get(&choice.instance_type).map(|spec| spec.vcpus);
+        let alike = self.draft.choices().iter().filter(|other| vcpus(other).is_some() && vcpus(other) == vcpus(choice));
+        let weight = alike.filter_map(|other| other.weight).next().map(|it| it.to_string()).unwrap_or_default();
+        self.typing = Some((Typing::Weight, Input::new(weight)));
+    }
+}

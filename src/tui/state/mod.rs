@@ -1,0 +1,203 @@
+//! Everything that the dashboard knows. One task owns it, `update` changes it, and `view` only reads it.
+
+mod draft;
+mod editor;
+mod offers;
+mod picker;
+mod prices;
+mod review;
+mod run;
+mod table;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use ratatui::layout::Size;
+use tui_input::Input;
+
+pub use editor::{Editor, Typing};
+pub use offers::Offer;
+pub use picker::{ChoiceList, Picker};
+pub use prices::PriceBook;
+pub use review::Review;
+pub use run::{Asking, Run, Step};
+pub use table::Table;
+
+use super::board::{Board, Entry};
+use super::keys::Scope;
+use super::message::Ticket;
+use super::theme::Theme;
+use crate::aws::{MfaRequest, Target};
+use crate::fleet::GroupId;
+
+/// Whether a profile is read-only.
+pub type Locks = Box<dyn Fn(Option<&str>) -> bool + Send>;
+
+/// What the flags and the config say.
+pub struct Setup {
+    pub simulated: bool,
+    pub clusters: Vec<String>,
+    pub targets: Vec<Target>,
+    pub all_regions: bool,
+    pub locks: Locks,
+}
+
+pub struct App {
+    pub setup: Setup,
+    pub theme: Theme,
+    pub size: Size,
+    pub now: Timestamp,
+    pub board: Arc<Board>,
+    pub table: Table,
+    /// The screens over the fleet, the one in front last.
+    pub stack: Vec<Opened>,
+    /// The changes that have been run or looked at.
+    pub runs: Vec<Run>,
+    pub prices: PriceBook,
+    pub toast: Option<Toast>,
+    pub mfa: VecDeque<MfaRequest>,
+    pub mfa_code: Input,
+    /// Whether "quit although a change is running?" is being asked.
+    pub quitting: bool,
+    pub tickets: Ticket,
+    /// The ticket of the poller whose boards count.
+    pub watching: Ticket,
+    /// What the poller was last told is selected and visible.
+    pub focus: (Option<GroupId>, Vec<GroupId>),
+}
+
+pub struct Opened {
+    pub screen: Screen,
+    pub scroll: usize,
+}
+
+pub enum Screen {
+    Details(GroupId),
+    Editor(Box<Editor>),
+    Review(Box<Review>),
+    Change {
+        run: Ticket,
+        asking: Option<Asking>,
+    },
+    /// With the id of the chosen change.
+    History(Option<String>),
+    Problems,
+    Picker(Picker),
+    /// With the scopes of the screen that asked.
+    Help(Vec<Scope>),
+}
+
+/// One passing line above the footer.
+pub struct Toast {
+    pub message: Result<String, String>,
+    pub at: Timestamp,
+}
+
+impl App {
+    pub fn new(setup: Setup, theme: Theme, size: Size, now: Timestamp) -> Self {
+        Self {
+            setup,
+            theme,
+            size,
+            now,
+            board: Arc::default(),
+            table: Table::default(),
+            stack: Vec::new(),
+            runs: Vec::new(),
+            prices: PriceBook::default(),
+            toast: None,
+            mfa: VecDeque::new(),
+            mfa_code: Input::default(),
+            quitting: false,
+            tickets: Ticket::default(),
+            watching: Ticket::default(),
+            focus: Default::default(),
+        }
+    }
+
+    /// `None` on the fleet.
+    pub fn screen(&self) -> Option<&Screen> {
+        self.stack.last().map(|opened| &opened.screen)
+    }
+
+    pub fn screen_mut(&mut self) -> Option<&mut Screen> {
+        self.stack.last_mut().map(|opened| &mut opened.screen)
+    }
+
+    pub fn open(&mut self, screen: Screen) {
+        self.stack.push(Opened { screen, scroll: 0 });
+    }
+
+    pub fn say(&mut self, message: impl Into<String>) {
+        self.toast = Some(Toast { message: Ok(message.into()), at: self.now });
+    }
+
+    pub fn complain(&mut self, message: impl Into<String>) {
+        self.toast = Some(Toast { message: Err(message.into()), at: self.now });
+    }
+
+    /// The group that the screen in front is about.
+    pub fn subject(&self) -> Option<&Arc<Entry>> {
+        match self.screen() {
+            Some(Screen::Details(id)) => self.board.get(id),
+            Some(Screen::Editor(editor)) => Some(&editor.entry),
+            Some(Screen::Review(review)) => self.board.get(&review.plan.group.id),
+            _ => self.table.selected(),
+        }
+    }
+
+    pub fn run(&self, ticket: Ticket) -> Option<&Run> {
+        self.runs.iter().find(|run| run.ticket == ticket)
+    }
+
+    pub fn run_mut(&mut self, ticket: Ticket) -> Option<&mut Run> {
+        self.runs.iter_mut().find(|run| run.ticket == ticket)
+    }
+
+    pub fn running(&self) -> impl Iterator<Item = &Run> {
+        self.runs.iter().filter(|run| run.running)
+    }
+
+    /// The unfinished changes that this dashboard is not running.
+    pub fn waiting(&self) -> impl Iterator<Item = &crate::change::Entry> {
+        let is_ours = |entry: &crate::change::Entry| self.running().any(|run| run.group == entry.intent.group);
+        self.board.unfinished.iter().filter(move |entry| !is_ours(entry))
+    }
+
+    pub fn is_changing(&self, id: &GroupId) -> bool {
+        self.running().any(|run| run.group == *id || run.entry.as_ref().is_some_and(|entry| entry.concerns(id)))
+    }
+
+    /// Whether any profile that leads to the group is read-only.
+    pub fn is_locked(&self, id: &GroupId) -> bool {
+        self.is_all_locked() || self.board.snapshots_of(id).any(|it| (self.setup.locks)(it.profile.as_deref()))
+    }
+
+    pub fn is_all_locked(&self) -> bool {
+        self.setup.targets.iter().all(|target| (self.setup.locks)(target.profile.as_deref()))
+    }
+
+    /// Whether a spinner may be on the screen.
+    pub fn is_busy(&self) -> bool {
+        let planning = matches!(self.screen(), Some(Screen::Review(review)) if review.is_gathering());
+        planning || !self.board.is_complete() || self.running().next().is_some()
+    }
+
+    /// The text field that has the keyboard.
+    pub fn field(&mut self) -> Option<&mut Input> {
+        if !self.mfa.is_empty() {
+            return Some(&mut self.mfa_code);
+        }
+        if !self.scopes().iter().any(|scope| matches!(scope, Scope::Field | Scope::Confirming)) {
+            return None;
+        }
+        match self.stack.last_mut().map(|opened| &mut opened.screen) {
+            None => Some(&mut self.table.filter),
+            Some(Screen::Editor(editor)) => editor.typing.as_mut().map(|(_, input)| input),
+            Some(Screen::Review(review)) => Some(&mut review.typed),
+            Some(Screen::Change { asking, .. }) => asking.as_mut().map(|asking| &mut asking.typed),
+            Some(_) => None,
+        }
+    }
+}

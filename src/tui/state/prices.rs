@@ -1,0 +1,57 @@
+//! The prices that have arrived, and those that have been asked for.
+
+use std::collections::HashMap;
+
+use jiff::{SignedDuration, Timestamp};
+
+use crate::fleet::{Group, GroupId, InstanceType, Prices, text};
+
+/// Spot prices move, and a read that was denied may be allowed by now.
+const ASK_AGAIN_AFTER: SignedDuration = SignedDuration::from_mins(15);
+
+#[derive(Default)]
+pub struct PriceBook {
+    by_region: HashMap<String, Prices>,
+    asked: HashMap<(String, InstanceType), Timestamp>,
+    none: Prices,
+}
+
+impl PriceBook {
+    pub fn of(&self, id: &GroupId) -> &Prices {
+        self.by_region.get(&id.region).unwrap_or(&self.none)
+    }
+
+    pub fn add(&mut self, region: String, prices: Prices) {
+        let known = self.by_region.entry(region).or_default();
+        known.on_demand.extend(prices.on_demand);
+        known.spot.extend(prices.spot);
+    }
+
+    /// Those of `types` that are due to be read. They count as asked for from now.
+    pub fn due(&mut self, id: &GroupId, types: Vec<InstanceType>, now: Timestamp) -> Vec<InstanceType> {
+        let mut due = Vec::new();
+        for kind in types {
+            let asked = self.asked.entry((id.region.clone(), kind.clone())).or_insert(Timestamp::UNIX_EPOCH);
+            if now.duration_since(*asked) >= ASK_AGAIN_AFTER {
+                *asked = now;
+                due.push(kind);
+            }
+        }
+        due
+    }
+
+    /// `Spot list prices, 3h old`, by the oldest of the prices that the editor shows for these types.
+    pub fn label(&self, group: &Group, types: &[InstanceType], now: Timestamp) -> String {
+        let (prices, on_demand) = (self.of(&group.id), group.distribution().buys_on_demand());
+        let read_at = |kind| match on_demand {
+            true => prices.on_demand.get(kind).map(|quote| quote.read_at),
+            false => prices.spot.get(kind).map(|quote| quote.read_at),
+        };
+        let market = if on_demand { "On-Demand" } else { "Spot" };
+        match types.iter().filter_map(read_at).min() {
+            Some(at) if now.duration_since(at).as_secs() < 60 => format!("{market} list prices, just read"),
+            Some(at) => format!("{market} list prices, {} old", text::age(at, now)),
+            None => "no list prices".into(),
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! The fleet table: which rows show, in what order, and which is selected.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use tui_input::Input;
+
+use crate::fleet::{GroupId, Verdict};
+use crate::tui::board::{Board, Entry};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Sort {
+    #[default]
+    Worst,
+    Name,
+    Nodes,
+}
+
+impl Sort {
+    pub fn next(self) -> Self {
+        match self {
+            Self::Worst => Self::Name,
+            Self::Name => Self::Nodes,
+            Self::Nodes => Self::Worst,
+        }
+    }
+
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Worst => "worst first",
+            Self::Name => "by name",
+            Self::Nodes => "largest first",
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Table {
+    pub filter: Input,
+    pub filtering: bool,
+    pub sort: Sort,
+    pub drift_only: bool,
+    rows: Vec<Arc<Entry>>,
+    cursor: usize,
+    top: usize,
+    /// The group that the operator chose. Until they choose, the cursor stays on the first row while rows arrive.
+    chosen: Option<GroupId>,
+    /// The worsening of each group that the operator has looked at.
+    seen: HashMap<GroupId, Timestamp>,
+}
+
+impl Table {
+    pub fn rows(&self) -> &[Arc<Entry>] {
+        &self.rows
+    }
+
+    pub fn cursor(&self) -> usize {
+        self.cursor
+    }
+
+    pub fn top(&self) -> usize {
+        self.top
+    }
+
+    pub fn selected(&self) -> Option<&Arc<Entry>> {
+        self.rows.get(self.cursor)
+    }
+
+    pub fn visible(&self, height: usize) -> impl Iterator<Item = &Arc<Entry>> {
+        self.rows.iter().skip(self.top).take(height)
+    }
+
+    pub fn is_narrowed(&self) -> bool {
+        self.drift_only || !self.filter.value().trim().is_empty()
+    }
+
+    pub fn is_unseen(&self, entry: &Entry) -> bool {
+        entry.worsened_at.is_some() && entry.worsened_at != self.seen.get(entry.id()).copied()
+    }
+
+    /// Filters and sorts again. The cursor follows its group; if that has gone, it stays on its line.
+    pub fn arrange(&mut self, board: &Board) {
+        let filter = self.filter.value().to_lowercase();
+        let words: Vec<&str> = filter.split_whitespace().collect();
+        // What could not be read may be drifting too, so it is never hidden as if it were fine.
+        let suspect = |verdict| !matches!(verdict, Verdict::Ok | Verdict::Warn);
+        let shown = |entry: &&Arc<Entry>| {
+            (!self.drift_only || suspect(entry.row.verdict)) && words.iter().all(|word| entry.keywords.contains(word))
+        };
+        self.rows = board.entries.iter().filter(shown).cloned().collect();
+        match self.sort {
+            Sort::Worst => self.rows.sort_by_key(|entry| Reverse(entry.row.verdict)),
+            Sort::Nodes => self.rows.sort_by_key(|entry| Reverse(entry.nodes)),
+            Sort::Name => {}
+        }
+        match self.rows.iter().position(|entry| Some(entry.id()) == self.chosen.as_ref()) {
+            Some(position) => self.cursor = position,
+            None if self.chosen.is_none() || self.filtering => self.cursor = 0,
+            None => {
+                self.cursor = self.cursor.min(self.rows.len().saturating_sub(1));
+                self.chosen = self.selected().map(|entry| entry.id().clone()).or(self.chosen.take());
+            }
+        }
+        self.seen.retain(|id, _| board.get(id).is_some());
+    }
+
+    /// The operator's own move, which counts as seeing the group.
+    pub fn choose(&mut self, position: usize) {
+        self.cursor = position.min(self.rows.len().saturating_sub(1));
+        let Some(entry) = self.selected().cloned() else { return };
+        self.seen.extend(entry.worsened_at.map(|at| (entry.id().clone(), at)));
+        self.chosen = Some(entry.id().clone());
+    }
+
+    /// Scrolls as little as keeps the cursor among `height` rows.
+    pub fn scroll_to_cursor(&mut self, height: usize) {
+        let lowest = (self.cursor + 1).saturating_sub(height.max(1));
+        self.top = self.top.min(self.rows.len().saturating_sub(height)).clamp(lowest, self.cursor);
+    }
+}

@@ -1,0 +1,149 @@
+//! A small fleet with one group in each state.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+
+use crate::fleet::*;
+
+const ZONES: [&str; 3] = ["us-east-1a", "us-east-1b", "us-east-1c"];
+/// Name, vCPUs, GiB, addresses on each interface, dollars an hour.
+const TYPES: [(&str, u32, u64, u32, f64); 9] = [
+    ("c5.large", 2, 4, 10, 0.085),
+    ("c6i.large", 2, 4, 10, 0.085),
+    ("g4dn.xlarge", 4, 16, 10, 0.526),
+    ("m4.large", 2, 8, 7, 0.1),
+    ("m5.large", 2, 8, 10, 0.096),
+    ("m5.xlarge", 4, 16, 15, 0.192),
+    ("m5a.large", 2, 8, 10, 0.086),
+    ("m6a.large", 2, 8, 10, 0.0864),
+    ("m6i.large", 2, 8, 10, 0.096),
+];
+
+pub fn now() -> Timestamp {
+    "2026-03-14T03:00:00Z".parse().unwrap()
+}
+
+pub fn catalogue() -> Arc<Catalogue> {
+    let mut catalogue = Catalogue::default();
+    for (name, vcpus, gib, addresses_per_interface, _) in TYPES {
+        let architectures = vec!["x86_64".into()];
+        let basics = TypeSpec { current_generation: true, supports_spot: true, interfaces: 3, ..TypeSpec::default() };
+        let spec = TypeSpec { vcpus, memory_mib: gib * 1024, addresses_per_interface, architectures, ..basics };
+        let zones = ZONES.into_iter().filter(|zone| (name, *zone) != ("m5a.large", "us-east-1b")).map(String::from);
+        catalogue.specs.known.insert(InstanceType::new(name), Some(spec));
+        catalogue.offerings.known.insert(InstanceType::new(name), Some(zones.collect()));
+    }
+    (catalogue.specs.complete, catalogue.offerings.complete) = (true, true);
+    Arc::new(catalogue)
+}
+
+/// All but m6i.large's, read three hours ago.
+pub fn prices() -> Prices {
+    let read_at = now() - SignedDuration::from_hours(3);
+    let quotes = TYPES[..8].iter().map(|&(name, .., price)| (InstanceType::new(name), Quote { price, read_at }));
+    Prices { on_demand: quotes.collect(), ..Prices::default() }
+}
+
+/// `listed` takes weights, and `running` has a word for each node.
+pub fn self_managed(name: &str, listed: &str, running: &str) -> Group {
+    let GroupName { cluster, name } = name.parse().unwrap();
+    let overrides: Vec<Override> = (parse_choices(listed).unwrap().into_iter())
+        .map(|it| Override { instance_type: Some(it.instance_type), weight: it.weight, ..Override::default() })
+        .collect();
+    let instance = |(index, kind): (usize, &str)| Instance {
+        id: format!("i-0a1b2c3d4e5f6{index:04}"),
+        instance_type: Some(InstanceType::new(kind)),
+        zone: ZONES[index % 3].into(),
+        state: "InService".into(),
+        healthy: true,
+        protected: false,
+        weight: None,
+    };
+    let launched = |instance: &Instance| {
+        let launched_at = Some(now() - SignedDuration::from_hours(9));
+        (instance.id.clone(), InstanceFacts { instance_type: None, spot: false, launched_at })
+    };
+    let template = TemplateRef { id: Some("lt-1".into()), name: Some(name.clone()), version: "1".into() };
+    let mut asg = Asg {
+        name: name.clone(),
+        zones: ZONES.map(String::from).into(),
+        template: Some(template.clone()),
+        overrides,
+        distribution: Some(Distribution::default()),
+        instances: running.split_whitespace().enumerate().map(instance).collect(),
+        ..Asg::default()
+    };
+    asg.sizes = Sizes { min: 0, max: 12, desired: asg.capacity() };
+    let version = TemplateVersion { number: 1, image_id: Some("ami-1".into()), ..TemplateVersion::default() };
+    let id = GroupId { account: "123456789012".into(), region: "us-east-1".into(), cluster, name };
+    Group {
+        templates: [(template, Reading::of(Template { in_use: version.clone(), latest: version }, now()))].into(),
+        images: Reading::of(BTreeMap::from([("ami-1".into(), "x86_64".into())]), now()),
+        activities: Reading::of(Vec::new(), now()),
+        recent_activities: Reading::of(Vec::new(), now()),
+        refreshing: Reading::of(false, now()),
+        instance_facts: Reading::of(asg.instances.iter().map(launched).collect(), now()),
+        asg: Reading::of(Some(Arc::new(asg)), now()),
+        ..Group::new(id, Kind::SelfManaged)
+    }
+}
+
+pub fn managed(name: &str, requested: &str, effective: &str, running: &str) -> Group {
+    let group = self_managed(name, effective, running);
+    let nodegroup = Nodegroup {
+        status: "ACTIVE".into(),
+        capacity_type: "ON_DEMAND".into(),
+        ami_type: Some("AL2023_x86_64_STANDARD".into()),
+        version: Some("1.33".into()),
+        instance_types: types_of(&parse_choices(requested).unwrap()),
+        asg_name: Some(group.id.name.clone()),
+        sizes: group.asg().unwrap().sizes,
+        ..Nodegroup::default()
+    };
+    Group { kind: Kind::Managed, nodegroup: Reading::of(nodegroup, now()), ..group }
+}
+
+fn out_of_quota() -> Group {
+    let group = managed("prod/gpu", "g4dn.xlarge", "g4dn.xlarge", "");
+    let asg = Asg { sizes: Sizes { min: 0, max: 4, desired: 2 }, ..group.asg().unwrap().clone() };
+    let failure = Activity {
+        started_at: now() - SignedDuration::from_mins(6),
+        status: "Failed".into(),
+        description: "Launching a new EC2 instance".into(),
+        message: Some("VcpuLimitExceeded - You have requested more vCPU capacity than your limit of 0 allows.".into()),
+        zone: Some(ZONES[0].into()),
+    };
+    Group { asg: Reading::of(Some(Arc::new(asg)), now()), activities: Reading::of(vec![failure], now()), ..group }
+}
+
+pub fn groups() -> Vec<Group> {
+    let denied = Reading::failed(AwsError::new("eks:DescribeNodegroup", Cause::Denied, "not authorized"));
+    let long = "ci/integration-tests-20260914083015482100000007";
+    vec![
+        out_of_quota(),
+        managed("ci/builders", "m4.large", "m4.large", "m4.large m4.large m4.large"),
+        managed(long, "m6a.large", "m6a.large", "m6a.large m6a.large"),
+        managed("prod/web", "m5.large m5a.large", "m5.large m5a.large", &("m5.large ".repeat(4) + "m4.large m4.large")),
+        managed("prod/api", "m5.large", "m6i.large m5.large", "m5.large m5.large"),
+        self_managed("prod/ingress", "c6i.large c5.large", "c6i.large c6i.large c5.large"),
+        self_managed("prod/batch", "m5.xlarge:2 m5.large:1", "m5.xlarge m5.xlarge"),
+        Group { nodegroup: denied, ..managed("staging/locked", "m5.large", "m5.large", "m5.large") },
+        Group { nodegroup: Reading::default(), ..managed("staging/late", "m5.large", "m5.large", "m5.large") },
+    ]
+}
+
+pub fn snapshot(groups: Vec<Group>) -> Snapshot {
+    Snapshot {
+        profile: Some("ops".into()),
+        region: "us-east-1".into(),
+        identity: Some(Identity { account: "123456789012".into(), arn: "arn:aws:iam::123456789012:user/ops".into() }),
+        clusters: ["ci", "prod", "staging"].map(String::from).into(),
+        groups: groups.into_iter().map(Arc::new).collect(),
+        catalogue: catalogue(),
+        complete: true,
+        read_at: Some(now()),
+        ..Snapshot::default()
+    }
+}

@@ -1,0 +1,131 @@
+//! The fleet screen as reads come and go.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crossterm::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+
+use super::{Driver, Effect, Message, fixture, view};
+use crate::aws::{MfaRequest, Target};
+use crate::fleet::{AwsError, Cause, Snapshot};
+
+fn expired() -> AwsError {
+    let fix = Some("Run `aws sso login --profile ops`.".into());
+    AwsError { fix, ..AwsError::new("eks:ListClusters", Cause::Expired, "the token has expired") }
+}
+
+#[test]
+fn loading_empty_and_failed_look_different() {
+    let mut driver = Driver::opening(80, 24);
+    driver.shows("Reading clusters").hides("No node groups");
+    driver
+        .read(fixture::snapshot(Vec::new()))
+        .shows("No node groups here")
+        .shows("123456789012 · us-east-1 has 3 clusters");
+    driver.read(Snapshot { errors: vec![expired()], read_at: None, ..fixture::snapshot(Vec::new()) });
+    driver.shows("could not be read").shows("aws sso login --profile ops").hides("No node groups");
+}
+
+#[test]
+fn stale_rows_stay_with_their_age_the_reason_and_the_fix() {
+    let mut driver = Driver::new();
+    driver.wait(180).read(Snapshot { errors: vec![expired()], ..fixture::snapshot(fixture::groups()) });
+    driver.shows("STALE 3m").shows("credentials have expired").shows("aws sso login --profile ops").shows("prod/web");
+    let slowed = Snapshot { slowed_to: Some(Duration::from_secs(60)), ..fixture::snapshot(fixture::groups()) };
+    driver.read(slowed).hides("STALE").shows("throttling");
+}
+
+#[test]
+fn the_selection_follows_its_group() {
+    let mut driver = Driver::new();
+    assert_eq!(driver.selected(), "prod/gpu");
+    driver.on("ingress").keys("ss").read(fixture::snapshot(fixture::groups().split_off(3)));
+    assert_eq!(driver.selected(), "prod/ingress");
+    driver.keys("\r").read(fixture::snapshot(fixture::groups().split_off(6))).shows("no longer listed");
+}
+
+#[test]
+fn drift_only_keeps_what_could_not_be_read() {
+    Driver::new()
+        .keys("d")
+        .shows("staging/locked")
+        .shows("staging/late")
+        .hides("prod/ingress")
+        .keys("\x1b")
+        .shows("prod/ingress");
+}
+
+#[test]
+fn the_filter_takes_types_and_findings_and_names_the_nearest_group() {
+    let mut driver = Driver::new();
+    driver.keys("/M4 prod").shows("prod/web").hides("ci/builders");
+    driver.keys("\x1b/asg-differs").shows("prod/api").hides("prod/web");
+    driver.keys("\x1b/biulders").shows("Did you mean builders?");
+}
+
+#[test]
+fn a_group_that_begins_to_drift_is_marked_until_seen() {
+    let mut driver = Driver::new();
+    driver.hides("NEW");
+    let mut groups = fixture::groups();
+    groups[5] = fixture::self_managed("prod/ingress", "c6i.large c5.large", "c6i.large m4.large");
+    driver.wait(70).read(fixture::snapshot(groups.clone())).shows("prod/ingress NEW");
+    driver.read(fixture::snapshot(groups.clone())).shows("1 NEW");
+    driver.on("ingress").read(fixture::snapshot(groups)).hides("NEW");
+    driver.send(Message::Terminal(Event::Resize(100, 60))).keys("\r").shows("▇▄").shows("2 → 1").shows("0 → 1");
+}
+
+#[test]
+fn unchanged_groups_are_not_assessed_again() {
+    let (mut driver, snapshot) = (Driver::new(), fixture::snapshot(fixture::groups()));
+    let before = driver.read(snapshot.clone()).app.board.clone();
+    let after = driver.read(snapshot).app.board.clone();
+    assert!(before.entries.iter().zip(&after.entries).all(|(a, b)| Arc::ptr_eq(a, b)));
+}
+
+#[test]
+fn an_idle_screen_changes_only_its_age() {
+    let mut driver = Driver::sized(200, 50);
+    let before = view::draw(&driver.wait(10).app);
+    assert_eq!(view::draw(&driver.wait(1).app), before);
+    assert_eq!(before.diff(&view::draw(&driver.wait(4).app)).len(), 1);
+}
+
+#[test]
+fn the_poller_hears_only_of_the_rows_on_screen() {
+    let many = (0..3000).map(|number| fixture::self_managed(&format!("c/g{number:04}"), "m5.large", "")).collect();
+    let mut driver = Driver::opening(80, 24);
+    driver.read(fixture::snapshot(many)).keys("G").shows("c/g2999").shows("3000 of 3000");
+    let Some(Effect::Focus { selected: Some(selected), visible }) = driver.effects.last() else { panic!("no focus") };
+    assert!(selected.name == "g2999" && visible.len() < 24 && visible.contains(selected));
+}
+
+#[test]
+fn after_a_switch_the_old_accounts_boards_are_dropped() {
+    let mut driver = Driver::new();
+    let late = Message::Board(driver.app.watching, driver.app.board.clone());
+    driver.keys("P").send(Message::Profiles(vec!["ops".into(), "prod".into()])).keys("j\tjj j \r").send(late);
+    let place = |region: &str| Target { profile: Some("prod".into()), region: Some(region.into()) };
+    let expected = [place("us-east-1"), place("us-east-2")];
+    assert!(driver.effects.iter().any(|it| matches!(it, Effect::Watch { targets, .. } if *targets == expected)));
+    driver.hides("prod/web");
+}
+
+#[test]
+fn the_mfa_prompt_takes_the_keyboard_until_it_has_six_digits() {
+    let (reply, _answer) = tokio::sync::oneshot::channel();
+    let mut driver = Driver::new();
+    driver.send(Message::Mfa(MfaRequest { profile: "ops".into(), serial: "mfa/ops".into(), reply })).shows("mfa/ops");
+    driver.keys("q12\r").shows("six digits").keys("^u123 456\r").hides("mfa/ops");
+    assert!(matches!(driver.effects.last(), Some(Effect::AnswerMfa(_, code)) if code == "123456"));
+}
+
+#[test]
+fn a_click_selects_and_a_second_opens() {
+    let mut driver = Driver::new();
+    let row = driver.screen().lines().position(|line| line.contains("prod/batch")).unwrap() as u16;
+    let kind = MouseEventKind::Down(MouseButton::Left);
+    let click = || Message::Terminal(Event::Mouse(MouseEvent { kind, column: 20, row, modifiers: KeyModifiers::NONE }));
+    assert_eq!(driver.send(click()).selected(), "prod/batch");
+    driver.send(click()).shows("launched next");
+}

@@ -1,0 +1,102 @@
+//! Actions on the screens that only look: the fleet, a group, a page of text, the picker.
+
+use super::{changing, editing};
+use crate::change::Request;
+use crate::drift;
+use crate::tui::keys::Action;
+use crate::tui::message::Effect;
+use crate::tui::state::{App, Picker, Screen};
+use crate::tui::view;
+
+pub fn on_fleet(app: &mut App, action: Action) -> Option<Effect> {
+    let page = view::fleet::table_height(app);
+    let table = &mut app.table;
+    match action {
+        Action::Move(motion) => table.choose(motion.from(table.cursor(), table.rows().len(), page)),
+        Action::Filter => table.filtering = true,
+        Action::Accept => {
+            table.filtering = false;
+            table.choose(table.cursor());
+        }
+        Action::Back | Action::Sort | Action::DriftOnly => {
+            match action {
+                Action::Sort => table.sort = table.sort.next(),
+                Action::Back if table.filtering || !table.filter.value().is_empty() => {
+                    table.filtering = false;
+                    table.filter.reset();
+                }
+                _ => table.drift_only = !table.drift_only,
+            }
+            table.arrange(&app.board);
+        }
+        Action::History => app.open(Screen::History(None)),
+        Action::Problems => app.open(Screen::Problems),
+        Action::Changes => changing::watch_next(app),
+        Action::Accounts => {
+            app.open(Screen::Picker(Picker::new(&app.setup.targets, app.setup.all_regions)));
+            return Some(Effect::ListProfiles);
+        }
+        _ => {
+            table.choose(table.cursor());
+            return on_group(app, action);
+        }
+    }
+    None
+}
+
+pub fn on_group(app: &mut App, action: Action) -> Option<Effect> {
+    match (action, app.subject().cloned()) {
+        (Action::Refresh, _) => {
+            app.say("Reading everything again.");
+            Some(Effect::Refresh)
+        }
+        (Action::Details, Some(entry)) => {
+            app.open(Screen::Details(entry.id().clone()));
+            None
+        }
+        (Action::Edit | Action::Fix, Some(entry)) => Some(editing::open(app, entry, action == Action::Fix)),
+        (Action::Roll, Some(entry)) => Some(changing::review(app, Request::roll(), entry.facts())),
+        (Action::Copy, Some(entry)) => {
+            app.say(format!("Sent {} to the terminal's clipboard as Markdown.", entry.id()));
+            Some(Effect::Copy(drift::markdown(&entry.row)))
+        }
+        (Action::Pin, Some(entry)) => {
+            let types = entry.group().requested().types().filter(|_| !entry.is_pinned()).cloned();
+            Some(Effect::Pin(entry.id().clone(), types))
+        }
+        _ => on_page(app, action),
+    }
+}
+
+/// Scrolling and going back, which every screen over the fleet has.
+pub fn on_page(app: &mut App, action: Action) -> Option<Effect> {
+    match action {
+        Action::Back => _ = app.stack.pop(),
+        Action::Move(motion) => {
+            let (furthest, page) = view::scroll_range(app);
+            let opened = app.stack.last_mut()?;
+            opened.scroll = motion.from(opened.scroll, furthest + 1, page);
+        }
+        _ => {}
+    }
+    None
+}
+
+pub fn on_picker(app: &mut App, action: Action) -> Option<Effect> {
+    let Some(Screen::Picker(picker)) = app.screen_mut() else { return None };
+    match action {
+        Action::Move(motion) => {
+            let list = picker.active();
+            list.cursor = motion.from(list.cursor, list.items.len(), 10);
+        }
+        Action::Tick => picker.active().tick(),
+        Action::OtherList => picker.on_regions = !picker.on_regions,
+        Action::Accept => {
+            (app.setup.targets, app.setup.all_regions) = picker.choice();
+            app.stack.clear();
+            return Some(super::watch(app));
+        }
+        _ => return on_page(app, action),
+    }
+    None
+}

@@ -1,0 +1,70 @@
+//! From a message to a new state and effects. No IO, and the time is passed in.
+
+mod browsing;
+mod changing;
+mod editing;
+mod input;
+mod results;
+
+use jiff::Timestamp;
+
+use super::message::{Effect, Message};
+use super::state::{App, Screen};
+use super::view;
+use crate::fleet::{GroupId, InstanceType};
+
+/// Suggestions are ranked by price among other things, so more are priced than are shown.
+const PRICED_SUGGESTIONS: usize = 30;
+
+pub fn update(app: &mut App, message: Message, now: Timestamp) -> Vec<Effect> {
+    app.now = now;
+    let at_rest = matches!(message, Message::Tick);
+    let mut effects = Vec::new();
+    match message {
+        Message::Terminal(event) => effects.extend(input::event(app, event)),
+        other => results::take(app, other),
+    }
+    let height = view::fleet::table_height(app);
+    app.table.scroll_to_cursor(height);
+    effects.extend(focus(app, height));
+    effects.extend(prices(app, at_rest));
+    effects
+}
+
+/// Starts on the accounts and regions of the setup, forgetting any others.
+pub fn watch(app: &mut App) -> Effect {
+    app.watching = app.tickets.advance();
+    (app.board, app.table, app.focus) = Default::default();
+    Effect::Watch { ticket: app.watching, targets: app.setup.targets.clone(), all_regions: app.setup.all_regions }
+}
+
+/// Tells the poller what the operator is looking at, when that has changed.
+fn focus(app: &mut App, height: usize) -> Option<Effect> {
+    let selected = app.subject().map(|entry| entry.id());
+    let visible = || app.table.visible(height).map(|entry| entry.id());
+    if selected == app.focus.0.as_ref() && visible().eq(&app.focus.1) {
+        return None;
+    }
+    let (selected, visible): (_, Vec<GroupId>) = (selected.cloned(), visible().cloned().collect());
+    app.focus = (selected.clone(), visible.clone());
+    Some(Effect::Focus { selected, visible })
+}
+
+/// Asks for the prices that the screen has a place for. Scrolling past a group asks for none.
+fn prices(app: &mut App, at_rest: bool) -> Option<Effect> {
+    let more: Vec<InstanceType> = match app.screen() {
+        None if at_rest && app.board.is_complete() && view::fleet::pane_shows_details(app) => Vec::new(),
+        Some(Screen::Details(_)) => Vec::new(),
+        Some(Screen::Review(review)) => review.plan.after.to_vec(),
+        Some(Screen::Editor(editor)) => {
+            let suggested = editor.suggestions.iter().flatten().take(PRICED_SUGGESTIONS);
+            editor.draft.types().0.into_iter().chain(suggested.map(|it| it.instance_type.clone())).collect()
+        }
+        _ => return None,
+    };
+    let entry = app.subject()?.clone();
+    let declared = entry.row.declared.iter().flat_map(|declared| &declared.types).flat_map(|types| types.to_vec());
+    let types = entry.group().all_types().0.into_iter().chain(declared).chain(more).collect();
+    let due = app.prices.due(entry.id(), types, app.now);
+    (!due.is_empty()).then(|| Effect::ReadPrices(entry.id().clone(), due))
+}

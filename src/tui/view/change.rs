@@ -1,0 +1,194 @@
+//! One change: its live progress, how it ended, and the confirmation to go on or go back.
+
+use ratatui::style::Style;
+
+use super::lines::{Line, fit, gap, hang, line, plain, span, wrap};
+use super::{Page, marks, sections};
+use crate::change::{Ending, Need, Progress, Section, StageState, State};
+use crate::fleet::{Verdict, text};
+use crate::tui::keys::{Action, key_for};
+use crate::tui::state::{App, Asking, Run, Step};
+use crate::tui::theme::Theme;
+
+const LOG_LINES: usize = 40;
+
+pub fn page(app: &App, run: &Run, asking: Option<&Asking>, width: usize) -> Page {
+    let theme = &app.theme;
+    let left = |width| {
+        let mut blocks = vec![marks::labelled(run.route.as_str(), &run.summary, theme, width)];
+        match &run.outcome {
+            // Its `Next` section names commands, and here keys do that.
+            Some(Ok(outcome)) => blocks.extend(
+                outcome.sections().iter().filter(|it| it.title != "Next").map(|it| sections::titled(it, theme, width)),
+            ),
+            Some(Err(why)) => {
+                blocks.push(marks::said(Verdict::Failing, &format!("Nothing was written: {why}"), theme, width))
+            }
+            None => {}
+        }
+        blocks.push(progress(app, run, width));
+        blocks
+    };
+    let right = |width| {
+        let log = run
+            .progress
+            .log
+            .iter()
+            .rev()
+            .take(LOG_LINES)
+            .flat_map(|done| hang(span("· ", theme.muted), done, Style::new(), width));
+        let went_back =
+            run.is_aborting() || !run.running && run.entry.as_ref().is_none_or(|it| it.state() == State::Failed);
+        let source = run
+            .source
+            .as_ref()
+            .filter(|_| !went_back)
+            .map(|it| sections::titled(&Section::of_source(it), theme, width));
+        match &run.entry {
+            _ if run.running => [marks::section("So far", "newest first", log.collect(), theme, width)]
+                .into_iter()
+                .chain(source)
+                .collect(),
+            entry => {
+                let recorded =
+                    entry.iter().flat_map(|entry| entry.sections()).map(|it| sections::titled(&it, theme, width));
+                source.into_iter().chain(recorded).collect()
+            }
+        }
+    };
+    let place = span(format!(" · {} · {}", run.group.account, run.group.region), theme.muted);
+    Page {
+        title: vec![span(format!("Change {}", run.group), theme.heading), place].into(),
+        note: status(app, run),
+        body: sections::arrange(width, left, right),
+        foot: asking.map_or_else(|| next_step(app, run, width), |asking| ask(app, run, asking, width)),
+        cursor: None,
+    }
+}
+
+pub fn state(state: State, theme: &Theme) -> Line {
+    let verdict = match state {
+        State::Done => Verdict::Ok,
+        State::Aborted => Verdict::Pending,
+        State::Unfinished | State::Paused => Verdict::Warn,
+        State::Stopped | State::Failed => Verdict::Failing,
+    };
+    line(format!("{} {}", marks::glyph(verdict), state.as_str()), theme.verdict(verdict))
+}
+
+fn status(app: &App, run: &Run) -> Line {
+    let theme = &app.theme;
+    match (run.outcome.as_ref().map(|outcome| outcome.as_ref().map(|it| it.ending)), &run.entry) {
+        _ if run.running => marks::waiting(app, if run.is_aborting() { "aborting" } else { "running" }),
+        (Some(Ok(Ending::Unchanged)), _) => line("✓ nothing to do", theme.ok),
+        (Some(Ok(Ending::Refused) | Err(_)), _) | (_, None) => line("✖ refused", theme.failing),
+        (_, Some(entry)) => state(entry.state(), theme),
+    }
+}
+
+/// One line for above the fleet table.
+pub fn in_brief(app: &App, run: &Run) -> Line {
+    let progress = &run.progress;
+    let mut brief = if run.running { marks::spinner(app).into() } else { status(app, run) };
+    brief.push_span(span(format!(" {} {}", run.route, run.group), app.theme.heading));
+    let (done, all) = progress.position();
+    let stage = progress.current_stage().map(|stage| format!("{}/{all} {}", done + 1, stage.label));
+    let doing = progress.waiting.as_ref().map(|(what, _)| what.clone());
+    let parts =
+        stage.into_iter().chain([progress.counts()]).chain(doing).filter(|part| run.running && !part.is_empty());
+    brief.extend(parts.flat_map(|part| [span(" · ", app.theme.muted), plain(part)]));
+    brief
+}
+
+fn progress(app: &App, run: &Run, width: usize) -> Vec<Line> {
+    let (theme, Progress { stages, nodes_ready, pods_moved, waiting, .. }) = (&app.theme, &run.progress);
+    if stages.is_empty() {
+        return Vec::from_iter(run.running.then(|| marks::waiting(app, "Reading the group again before any write…")));
+    }
+    let mut lines = Vec::new();
+    for stage in stages {
+        let (glyph, style) = match stage.state {
+            StageState::Done => (span("✓", theme.ok), Style::new()),
+            StageState::Current if run.running => (marks::spinner(app), theme.heading),
+            StageState::Current => (span("▲", theme.warn), theme.heading),
+            StageState::Ahead => (span("○", theme.muted), theme.muted),
+        };
+        lines.extend(hang(vec![glyph, gap(1)], &stage.label, style, width));
+        if let Some((what, since)) = waiting.as_ref().filter(|_| run.running && stage.state == StageState::Current) {
+            let lead = span(format!("  waiting {:>3}  ", text::age(*since, app.now)), theme.warn);
+            lines.extend(hang(lead, what, Style::new(), width));
+        }
+    }
+    if run.running {
+        lines.push(Line::default());
+        lines.extend(nodes_ready.map(|counts| gauge("nodes Ready", counts, theme, width)));
+        lines.extend(pods_moved.map(|counts| gauge("pods moved", counts, theme, width)));
+        let fact = |label: &str, holds: bool| {
+            [
+                span(format!("{label:<13}"), theme.muted),
+                if holds { span("✓ yes    ", theme.ok) } else { plain("not yet  ") },
+            ]
+        };
+        let converged = fact("nodes converged  ", run.progress.nodes_converged);
+        lines.push(fact("list changed", run.progress.list_changed).into_iter().chain(converged).collect());
+    }
+    marks::section("Steps", "", lines, theme, width)
+}
+
+fn gauge(label: &str, (done, all): (usize, usize), theme: &Theme, width: usize) -> Line {
+    let room = width.saturating_sub(24).min(40);
+    let filled = (done.min(all) * room).checked_div(all).unwrap_or(0);
+    let bar = [span("■".repeat(filled), theme.first_choice), span("·".repeat(room - filled), theme.muted)];
+    fit(span(label, theme.muted), 13).into_iter().chain(bar).chain([plain(format!(" {done}/{all}"))]).collect()
+}
+
+fn next_step(app: &App, run: &Run, width: usize) -> Vec<Line> {
+    let theme = &app.theme;
+    let [back, delete, resume, abort] = [Action::Back, Action::DeleteOld, Action::Resume, Action::Abort].map(key_for);
+    let advice = match &run.entry {
+        _ if run.running => {
+            return wrap(
+                &format!("It goes on while you look at other screens: {back} leaves this one."),
+                theme.muted,
+                width,
+            );
+        }
+        Some(entry) if !entry.is_unfinished() => return Vec::new(),
+        None => return Vec::new(),
+        _ if app.is_locked(&run.group) => "Read-only: it cannot be resumed or aborted from here.".into(),
+        _ if run.needs() == [Need::DeleteOld] => {
+            format!("The old group is drained and still there. {delete} deletes it; {abort} goes back to it.")
+        }
+        _ if run.is_aborting() => format!("{resume} goes on with the abort."),
+        _ if run.needs().is_empty() => format!("{resume} resumes this change; {abort} takes it back."),
+        _ => {
+            let go_on = if run.awaits_deletion() { delete } else { resume };
+            format!(
+                "To go on, press {go_on} and choose to {}.",
+                text::join(run.needs().iter().map(|it| it.meaning()), " and ")
+            )
+        }
+    };
+    marks::said(Verdict::Warn, &advice, theme, width)
+}
+
+fn ask(app: &App, run: &Run, asking: &Asking, width: usize) -> Vec<Line> {
+    let theme = &app.theme;
+    let (purpose, warning) = match asking.step {
+        Step::Resume => ("resume", None),
+        Step::Abort => (
+            "abort",
+            Some("Aborting takes the change back as far as it can, draining before it removes anything.".into()),
+        ),
+        Step::DeleteOld => {
+            let warning =
+                format!("This deletes {} and its nodes for good, once it is seen again to be empty.", run.group);
+            ("delete the old group", Some(warning))
+        }
+    };
+    let mut lines: Vec<Line> =
+        warning.iter().flat_map(|it: &String| marks::said(Verdict::Warn, it, theme, width)).collect();
+    lines.extend(sections::choices(&run.choices(asking.step), &asking.consent, theme));
+    lines.extend(sections::confirmation(&run.group, purpose, &asking.typed, theme, width));
+    lines
+}

@@ -1,0 +1,168 @@
+//! The main screen: a summary, any notices, the table, and a pane for the selected group.
+
+use ratatui::style::Style;
+
+use super::lines::{Line, cut, gap, line, plain, rule, span, spread, stack, trail_off, wrap};
+use super::{details, inset, layers, marks, notices, table};
+use crate::fleet::{Verdict, text};
+use crate::tui::board::Entry;
+use crate::tui::keys::{Action, key_for};
+use crate::tui::state::App;
+
+/// The summary and the table's heading.
+const ABOVE_ROWS: usize = 2;
+/// With this many lines the pane shows the details themselves.
+const ROOMY_PANE: usize = 15;
+
+/// How many of the table's rows show. The pane gets the rest.
+pub fn table_height(app: &App) -> usize {
+    let (width, height) = super::body_size(app);
+    let room = height.saturating_sub(ABOVE_ROWS + notices::lines(app, width).len());
+    let pane = match room {
+        ..10 => 0,
+        10..16 => 4,
+        16..36 => 6,
+        _ => ROOMY_PANE + 1,
+    };
+    // By the whole fleet, so that the pane does not jump about while a filter is typed.
+    (room - pane).min(app.board.entries.len() + 1)
+}
+
+pub fn pane_shows_details(app: &App) -> bool {
+    super::body_size(app).1 + 1 > table_top(app) + table_height(app) + ROOMY_PANE
+}
+
+/// The screen line of the table's first row.
+pub fn table_top(app: &App) -> usize {
+    1 + ABOVE_ROWS + notices::lines(app, super::body_size(app).0).len()
+}
+
+pub fn lines(app: &App, width: usize, height: usize) -> Vec<Line> {
+    let room = width.saturating_sub(2);
+    if app.board.entries.is_empty() {
+        let mut lines = notices::about_changes_and_files(app, width);
+        lines.push(Line::default());
+        lines.extend(inset(no_groups(app, room)));
+        return lines;
+    }
+    let rows = table_height(app);
+    let mut lines = inset(vec![summary(app, room)]);
+    lines.extend(notices::lines(app, width));
+    let pane_top = lines.len() + 1 + rows;
+    lines.extend(table::lines(app, width, rows));
+    let Some(entry) = app.table.selected() else {
+        lines.push(Line::default());
+        lines.extend(inset(wrap(&nothing_shown(app), app.theme.muted, room)));
+        return lines;
+    };
+    lines.resize(pane_top, Line::default());
+    lines.extend(pane(app, entry, width, height.saturating_sub(pane_top)));
+    lines
+}
+
+fn summary(app: &App, width: usize) -> Line {
+    let (theme, entries, table) = (&app.theme, &app.board.entries, &app.table);
+    if table.filtering {
+        let found = line(format!("{} of {}", table.rows().len(), entries.len()), theme.muted);
+        return spread(
+            marks::field(vec![span("/ ", theme.accent)], &table.filter, width.saturating_sub(16)),
+            found,
+            width,
+        );
+    }
+    let mut counts = Line::default();
+    for verdict in Verdict::WORST_FIRST {
+        if let count @ 1.. = entries.iter().filter(|entry| entry.row.verdict == verdict).count() {
+            let words = format!("{} {count} {}", marks::glyph(verdict), verdict.as_str());
+            counts.extend([span(words, theme.verdict(verdict)), gap(2)]);
+        }
+    }
+    let mut view = Line::default();
+    if let fresh @ 1.. = entries.iter().filter(|entry| table.is_unseen(entry)).count() {
+        view.extend([span(format!("{fresh} NEW"), theme.badge), gap(2)]);
+    }
+    let filter = Some(table.filter.value()).filter(|filter| !filter.is_empty()).map(|filter| format!("/{filter}"));
+    for narrowing in filter.into_iter().chain(table.drift_only.then(|| "drift only".into())) {
+        view.extend([span(narrowing, theme.accent), span(" · ", theme.muted)]);
+    }
+    let shown = if table.is_narrowed() { format!("{} of ", table.rows().len()) } else { String::new() };
+    view.push_span(span(format!("{shown}{}", text::count(entries.len(), "group")), theme.muted));
+    let nodes = text::count(entries.iter().map(|entry| entry.nodes).sum(), "node");
+    for extra in [table.sort.label(), &nodes] {
+        if counts.width() + view.width() + extra.len() + 3 < width {
+            view.push_span(span(format!(" · {extra}"), theme.muted));
+        }
+    }
+    spread(counts, cut(view, width / 2), width)
+}
+
+fn pane(app: &App, entry: &Entry, width: usize, height: usize) -> Vec<Line> {
+    let (theme, room) = (&app.theme, width.saturating_sub(2));
+    let Some(inside) = height.checked_sub(1) else { return Vec::new() };
+    let mut body =
+        if inside >= ROOMY_PANE { details::body(app, entry, room, 4) } else { gist(app, entry, room, inside) };
+    body.truncate(inside);
+    let place = format!("{} of {}", app.table.cursor() + 1, app.table.rows().len());
+    [rule(details::title(app, entry), line(place, theme.muted), theme.border, width)]
+        .into_iter()
+        .chain(inset(body))
+        .collect()
+}
+
+/// The layers in a line, the findings, and a last line or two kept for the first fix.
+fn gist(app: &App, entry: &Entry, width: usize, height: usize) -> Vec<Line> {
+    let (row, theme) = (&entry.row, &app.theme);
+    let mut said: Vec<Line> = row.findings.iter().flat_map(|it| marks::finding_message(it, theme, width)).collect();
+    said.extend(details::all_clear(row, theme, width));
+    let fix = row.findings.iter().find_map(|finding| finding.fix.as_deref()).filter(|_| height > 3);
+    let fix = fix.map(|fix| marks::fix(fix, theme, width)).unwrap_or_default();
+    let said = trail_off(said, height.saturating_sub(1 + fix.len().min(1)), width);
+    let fix = trail_off(fix, height.saturating_sub(1 + said.len()), width);
+    [layers::chain(row, theme, width)].into_iter().chain(said).chain(fix).collect()
+}
+
+fn nothing_shown(app: &App) -> String {
+    let escape = key_for(Action::Back);
+    match app.table.filter.value().trim() {
+        "" if app.board.has_errors() => {
+            format!("None of the groups that could be read is drifting. {escape} shows all.")
+        }
+        "" => format!("No group is drifting or failing. {escape} shows all."),
+        filter => {
+            let names: Vec<String> = app.board.entries.iter().take(500).map(|entry| entry.id().name.clone()).collect();
+            let nearest = text::did_you_mean(filter, names.iter().map(String::as_str));
+            format!("No group matches `{filter}`.{nearest} {escape} clears the filter.")
+        }
+    }
+}
+
+/// Loading, failed and empty are three different screens, so that none passes for another.
+fn no_groups(app: &App, width: usize) -> Vec<Line> {
+    let (board, theme) = (&app.board, &app.theme);
+    let switch = format!("{} switches profile or region.", key_for(Action::Accounts));
+    if board.has_errors() {
+        let retry = format!("It keeps trying; {} tries now. {switch}", key_for(Action::Refresh));
+        let headline = line("The node groups could not be read, so nothing is known about them.", theme.failing);
+        let advice = format!("{retry} `nodedrift doctor` checks credentials and permissions.");
+        return stack([vec![headline], notices::aws_errors(app, width), wrap(&advice, theme.muted, width)]);
+    }
+    if !board.is_complete() {
+        return vec![marks::waiting(app, "Reading clusters, node groups and Auto Scaling groups…")];
+    }
+    let mut places = Vec::new();
+    for snapshot in &board.snapshots {
+        let clusters = match snapshot.clusters.len() {
+            0 => "no EKS clusters".into(),
+            count => format!("{}: {}", text::count(count, "cluster"), snapshot.clusters.join(", ")),
+        };
+        places.extend(wrap(&format!("{} has {clusters}.", snapshot.label()), Style::new(), width));
+    }
+    for wanted in &app.setup.clusters {
+        let known = || board.snapshots.iter().flat_map(|snapshot| &snapshot.clusters).map(String::as_str);
+        if !known().any(|cluster| cluster == wanted) {
+            places
+                .push(plain(format!("There is no cluster `{wanted}`.{}", text::did_you_mean(wanted, known()))).into());
+        }
+    }
+    stack([vec![line("No node groups here.", theme.heading)], places, wrap(&switch, theme.muted, width)])
+}

@@ -1,0 +1,227 @@
+//! The four layers of a group, and the signs between them.
+
+use ratatui::style::Style;
+use ratatui::text::Span;
+
+use super::lines::{Line, beside, boxed, cut, gap, line, plain, shorten, span, wrap};
+use super::marks::at_most;
+use super::mix;
+use crate::drift::Row;
+use crate::fleet::{Code, Layer, Origin, Severity, TypeList, Verdict, text};
+use crate::tui::theme::Theme;
+
+/// Where two neighbouring layers meet.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Joint {
+    Declared,
+    Asg,
+    Running,
+}
+
+impl Joint {
+    pub const ALL: [Self; 3] = [Self::Declared, Self::Asg, Self::Running];
+
+    /// How badly the two sides disagree, as the rules found.
+    pub fn dispute(self, row: &Row) -> Option<Severity> {
+        let codes: &[Code] = match self {
+            Self::Declared => &[Code::DeclaredDiffers, Code::DeclaredOrder],
+            Self::Asg => &[Code::AsgDiffers, Code::AsgOrder],
+            Self::Running => &[Code::UnrequestedType],
+        };
+        row.findings.iter().find(|finding| codes.contains(&finding.code)).map(|finding| finding.severity)
+    }
+
+    /// `=` only between two layers that were both read.
+    pub fn sign(self, row: &Row, theme: &Theme) -> Span<'static> {
+        let (requested, effective) = (row.group.requested(), row.group.effective());
+        let agree = match self {
+            Self::Declared => declared_types(row).zip(requested.types()).map(|(ours, theirs)| ours == theirs),
+            Self::Asg => requested.types().zip(effective.types()).map(|(ours, theirs)| ours == theirs),
+            // Nodes are judged against the request, but this sign stands between them and the ASG.
+            Self::Running => (effective.types().zip(row.group.running()))
+                .filter(|(_, running)| !running.is_empty())
+                .map(|(listed, running)| running.keys().all(|kind| listed.contains(kind))),
+        };
+        match agree {
+            Some(true) => span("=", theme.muted),
+            Some(false) => span(theme.differs(), self.style(row, theme)),
+            None => span("·", theme.muted),
+        }
+    }
+
+    pub fn style(self, row: &Row, theme: &Theme) -> Style {
+        self.dispute(row).filter(|severity| *severity > Severity::Warn).map_or(theme.warn, |_| theme.drift)
+    }
+}
+
+pub fn declared_types(row: &Row) -> Option<&TypeList> {
+    row.declared.as_ref()?.types.as_ref()
+}
+
+/// `a > b > c` where launches follow the order, else with commas; as many as fit, and a count of the rest.
+pub fn list(types: &TypeList, row: &Row, style: Style, theme: &Theme, width: usize) -> Line {
+    let separator = if row.group.follows_order() { " > " } else { ", " };
+    let first = |shown: usize| {
+        let names =
+            types.iter().take(shown).flat_map(|kind| [span(separator, theme.muted), span(kind.as_str(), style)]);
+        let rest = (shown < types.len()).then(|| span(format!(" +{}", types.len() - shown), theme.muted));
+        names.skip(1).chain(rest).collect::<Line>()
+    };
+    let mut attempts = (1..=types.len().min(width / 8 + 1)).rev().map(first);
+    attempts.find(|line| line.width() <= width).unwrap_or_else(|| cut(first(1), width))
+}
+
+pub fn layer(layer: &Layer, row: &Row, theme: &Theme, width: usize) -> Line {
+    match layer {
+        Layer::Types(types) => list(types, row, Style::new(), theme, width),
+        Layer::Attributes(words) => line(words, Style::new()),
+        Layer::Absent => line("none", theme.muted),
+        Layer::Pending => line("reading…", theme.muted),
+        Layer::Unreadable(_) => line("unreadable", theme.unknown),
+    }
+}
+
+pub fn declared(row: &Row, theme: &Theme, width: usize) -> Line {
+    match (declared_types(row), &row.declared) {
+        (Some(types), _) => list(types, row, Style::new(), theme, width),
+        (None, Some(_)) => line("unresolved", theme.muted),
+        (None, None) => line("–", theme.muted),
+    }
+}
+
+/// The running types, or why there are none to name.
+pub fn running(row: &Row, shares: &[mix::Share], theme: &Theme, width: usize) -> Line {
+    match (row.group.asg.value(), mix::shortage(row)) {
+        (None, _) if row.group.asg.is_pending() => line("reading…", theme.muted),
+        (None, _) => line("unreadable", theme.unknown),
+        (Some(None), _) => line("no ASG", theme.verdict(row.verdict)),
+        (_, Some(cause)) if shares.is_empty() => line(format!("none: {cause}"), theme.failing),
+        (Some(Some(asg)), _) if shares.is_empty() && asg.capacity() > 0 => line("types not known", theme.unknown),
+        _ if shares.is_empty() => line("none", theme.muted),
+        _ => mix::legend(shares, theme, width),
+    }
+}
+
+/// `declared m5.large ≠ EKS m4.large = ASG m4.large = running m4.large×3`, as full as `width` allows.
+pub fn chain(row: &Row, theme: &Theme, width: usize) -> Line {
+    let (shares, requested, effective) = (mix::shares(row, theme), row.group.requested(), row.group.effective());
+    let attempt = |(room, terse): (usize, bool)| {
+        let mut spans = Vec::new();
+        let mut link = |label: &str, value: Option<Line>, joint: Option<Joint>| {
+            spans.push(span(label, theme.muted));
+            spans.extend(value.into_iter().flat_map(|value| [gap(1)].into_iter().chain(value)));
+            spans.extend(joint.into_iter().flat_map(|joint| [gap(1), joint.sign(row, theme), gap(1)]));
+        };
+        if row.declared.is_some() {
+            link("declared", Some(declared(row, theme, room)), Some(Joint::Declared));
+        }
+        // Where room is short, a layer that repeats the one before it is only named.
+        let repeats_declared = terse && requested.types().is_some() && requested.types() == declared_types(row);
+        let value = |own: &Layer, repeats: bool| (!repeats).then(|| cut(layer(own, row, theme, room), room));
+        if row.group.is_managed() {
+            link("EKS", value(&requested, repeats_declared), Some(Joint::Asg));
+            link("ASG", value(&effective, terse && effective == requested), Some(Joint::Running));
+        } else {
+            link("ASG", value(&effective, repeats_declared), Some(Joint::Running));
+        }
+        link("running", Some(running(row, &shares, theme, room + 4)), None);
+        Line::from(spans)
+    };
+    let mut attempts = [(80, false), (80, true), (36, true), (24, true)].into_iter().map(attempt);
+    attempts.find(|line| line.width() <= width).unwrap_or_else(|| attempt((15, true)))
+}
+
+/// The layers as four cards, each with at most `most` lines of types.
+pub fn cards(row: &Row, theme: &Theme, width: usize, most: usize) -> Vec<Line> {
+    let card_width = (width.saturating_sub(9) / 4).min(47);
+    let room = card_width.saturating_sub(4);
+    let (requested, effective) = (row.group.requested(), row.group.effective());
+    let declared_card = match declared_types(row) {
+        Some(types) => numbered(types, None, theme),
+        None => vec![line(if row.declared.is_some() { "unresolved" } else { "–" }, theme.muted)],
+    };
+    let contents = |own: &Layer, before: Option<&TypeList>| match own {
+        Layer::Types(types) => numbered(types, before, theme),
+        Layer::Attributes(words) => wrap(words, Style::new(), room),
+        other => vec![layer(other, row, theme, room)],
+    };
+    let nodes = row.group.asg().map_or(0, |asg| asg.in_service().count());
+    let cards = [
+        ("declared", declared_card, origin(row, room)),
+        (
+            "requested",
+            contents(&requested, declared_types(row)),
+            if row.group.is_managed() { "of EKS" } else { "of the ASG" }.into(),
+        ),
+        ("effective", contents(&effective, requested.types()), "launched next".into()),
+        (
+            "running",
+            running_card(row, theme, room),
+            if row.group.asg().is_some() { text::count(nodes, "node") } else { String::new() },
+        ),
+    ];
+    let height = cards.iter().map(|(_, lines, _)| lines.len()).max().unwrap_or(0).min(most);
+    let culprit = Joint::ALL.iter().position(|joint| joint.dispute(row).is_some_and(|it| it > Severity::Note));
+    let mut columns = Vec::new();
+    for (index, (title, lines, source)) in cards.into_iter().enumerate() {
+        let joint = index.checked_sub(1).and_then(|before| Joint::ALL.get(before));
+        if let Some(joint) = joint {
+            columns.push((vec![Line::default(), vec![gap(1), joint.sign(row, theme)].into()], 3));
+        }
+        let blamed = joint.filter(|_| culprit.map(|culprit| culprit + 1) == Some(index));
+        let border = blamed.map(|joint| joint.style(row, theme));
+        let hidden = format!("{} more", (lines.len() + 1).saturating_sub(height));
+        let mut inside = at_most(lines, height, &hidden, theme);
+        inside.resize(height, Line::default());
+        inside.push(line(source, theme.muted));
+        let title = line(title, border.unwrap_or(theme.heading));
+        columns.push((boxed(title, inside, border.unwrap_or(theme.border), card_width, height + 1), card_width));
+    }
+    beside(columns, 0)
+}
+
+/// Marks each type that the layer before does not have in that place.
+fn numbered(types: &TypeList, before: Option<&TypeList>, theme: &Theme) -> Vec<Line> {
+    let entry = |(index, kind)| {
+        let style = match before {
+            Some(before) if !before.contains(kind) => theme.drift,
+            Some(before) if before.same_set(types) && before.get(index) != Some(kind) => theme.warn,
+            _ => Style::new(),
+        };
+        let number = if types.len() > 1 { format!("{} ", index + 1) } else { String::new() };
+        vec![span(number, theme.muted), span(kind.as_str(), style)].into()
+    };
+    types.iter().enumerate().map(entry).collect()
+}
+
+fn running_card(row: &Row, theme: &Theme, room: usize) -> Vec<Line> {
+    let shares = mix::shares(row, theme);
+    if shares.is_empty() {
+        return match mix::shortage(row) {
+            Some(cause) => wrap(&format!("none: {cause}"), theme.verdict(Verdict::Failing), room),
+            None => vec![running(row, &shares, theme, room)],
+        };
+    }
+    let label = |share: &mix::Share| format!("{}×{}", share.kind, share.nodes);
+    let widest = shares.iter().map(|share| label(share).chars().count()).max().unwrap_or(0);
+    let most = shares.iter().map(|share| share.nodes).max().unwrap_or(1);
+    let bar_room = room.saturating_sub(widest + 1);
+    let entry = |share: &mix::Share| {
+        let cells = if bar_room < 4 { 0 } else { (share.nodes * bar_room.min(most * 2)).div_ceil(most) };
+        let count = format!("×{}", share.nodes);
+        let name = shorten(share.kind.as_str(), room.saturating_sub(count.chars().count()));
+        let padding = gap(if cells > 0 { widest + 1 - label(share).chars().count() } else { 0 });
+        vec![span(name, share.name_style()), plain(count), padding, span(share.glyph.repeat(cells), share.style)].into()
+    };
+    shares.iter().map(entry).collect()
+}
+
+fn origin(row: &Row, room: usize) -> String {
+    match row.declared.as_ref().map(|declared| &declared.origin) {
+        Some(Origin::File { at, .. }) if at.to_string().len() > room => {
+            shorten(&format!("{}:{}", at.file.file_name().unwrap_or_default().display(), at.line), room)
+        }
+        Some(origin) => origin.to_string(),
+        None => "not declared".into(),
+    }
+}

@@ -1,0 +1,45 @@
+//! What lies over the bottom of any screen: the MFA prompt, the question on quitting, and a passing message.
+
+use ratatui::style::Style;
+
+use super::lines::{Line, boxed, gap, line, span, wrap};
+use super::{inset, marks};
+use crate::fleet::{Verdict, text};
+use crate::tui::state::App;
+
+pub fn lay_over(app: &App, body: &mut Vec<Line>, width: usize) {
+    let (theme, height) = (&app.theme, body.len());
+    let room = width.saturating_sub(6);
+    let dialog = |title: &str, inside: Vec<Line>| {
+        let height = inside.len();
+        inset(boxed(line(title, theme.accent), inside, theme.accent.not_bold(), width.saturating_sub(2), height))
+    };
+    let over = if let Some(request) = app.mfa.front() {
+        let mut inside =
+            wrap(&format!("Profile {} needs a code from {}.", request.profile, request.serial), Style::new(), room);
+        inside.extend(toast(app, room));
+        inside.push(marks::field(vec![span("Code ›", theme.accent), gap(1)], &app.mfa_code, room));
+        dialog("MFA", inside)
+    } else if app.quitting {
+        let groups = text::join(app.running().map(|run| &run.group), ", ");
+        let consequence = "Quitting stops it where it is, which is safe. The next dashboard offers it again, \
+                           and `nodedrift resume last` goes on from there.";
+        dialog("Quit?", wrap(&format!("A change to {groups} is still running. {consequence}"), Style::new(), room))
+    } else if app.stack.is_empty() {
+        inset(toast(app, width.saturating_sub(2)))
+    } else {
+        // A page has the message in its foot, where it hides nothing.
+        return;
+    };
+    body.truncate(height.saturating_sub(over.len()));
+    body.extend(over);
+    body.drain(..body.len() - height);
+}
+
+pub fn toast(app: &App, width: usize) -> Vec<Line> {
+    match app.toast.as_ref().map(|toast| &toast.message) {
+        Some(Ok(message)) => marks::said(Verdict::Ok, message, &app.theme, width),
+        Some(Err(message)) => marks::said(Verdict::Warn, message, &app.theme, width),
+        None => Vec::new(),
+    }
+}
