@@ -4,6 +4,8 @@ mod check;
 mod credentials;
 mod declared;
 mod faults;
+mod moto;
+mod permissions;
 mod sim;
 mod support;
 mod terminal;

@@ -2,6 +2,7 @@
 
 mod inventory;
 mod region;
+mod round;
 mod schedule;
 #[cfg(test)]
 mod tests;

@@ -4,14 +4,16 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::inventory::{Inventory, Key};
+use crate::aws::read::Depth;
 use crate::fleet::{Asg, Cause, Group};
 
 /// The calls that a poll spends on groups that show no sign of change.
 const ROTATION_CALLS: usize = 10;
 const SLOWEST: u32 = 8;
+const PAST_LASTS: SignedDuration = SignedDuration::from_mins(5);
 
 /// When a group was last read in full, and its ASG then.
 pub struct Visit {
@@ -79,4 +81,13 @@ pub fn is_suspicious(group: &Group) -> bool {
         let listed = asg.override_types();
         asg.is_short() || asg.in_service().any(|it| it.instance_type.as_ref().is_none_or(|kind| !listed.contains(kind)))
     })
+}
+
+/// How deep to read the selected group. Its past costs a call for each EKS update, so it is read only when it may have grown.
+pub fn selected_depth(group: &Group, now: Timestamp) -> Depth {
+    let updating = group.nodegroup().is_some_and(|nodegroup| nodegroup.status == "UPDATING");
+    let seen_updating =
+        group.past.updates.value().is_some_and(|all| all.iter().any(|update| update.status == "InProgress"));
+    let outdated = group.past.template_versions.tried_at().is_none_or(|at| now.duration_since(at) > PAST_LASTS);
+    if outdated || updating != seen_updating { Depth::Past } else { Depth::Details }
 }

@@ -94,7 +94,7 @@ impl Aws {
     }
 
     /// Reads all of a known group again. If it has been deleted, the next listing will say so.
-    pub(in crate::aws) async fn read_again(&self, group: &mut Group) {
+    pub(in crate::aws) async fn read_again(&self, group: &mut Group, depth: Depth) {
         let at = Timestamp::now();
         if group.is_managed()
             && let Some(read) = self.nodegroup(&group.id.cluster, &group.id.name).await.transpose()
@@ -104,7 +104,7 @@ impl Aws {
         if let Some(name) = group.asg().map(|asg| asg.name.clone()) {
             group.asg.record(self.asg(&name).await.map(|asg| asg.map(Arc::new)), at);
         }
-        self.complete(group, Depth::Past, &SharedReads::default()).await;
+        self.complete(group, depth, &SharedReads::default()).await;
     }
 
     /// Fills in the readings that hang on the group's two descriptions.

@@ -11,6 +11,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::Exit;
+use crate::change::Journal;
 use crate::context::{Context, Format, explain};
 use crate::declared::{Declarations, Unmatched};
 use crate::drift::{Row, assess};
@@ -63,7 +64,8 @@ pub async fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
 impl Report {
     async fn read(context: &Context) -> anyhow::Result<Self> {
         let (sources, state) = (context.sources_for(&context.targets), context.dirs.state.clone());
-        let files = tokio::task::spawn_blocking(move || (Declarations::load(&sources), past_changes(&state)));
+        let files =
+            tokio::task::spawn_blocking(move || (Declarations::load(&sources), Journal::new(&state).past_changes()));
         let snapshots =
             crate::aws::read_once(context.connector.clone(), context.targets.clone(), context.poll_options()).await;
         let (declarations, changes) = files.await?;
@@ -155,10 +157,6 @@ impl Report {
         }
         by_code
     }
-}
-
-fn past_changes(_state: &std::path::Path) -> Vec<crate::fleet::PastChange> {
-    Vec::new()
 }
 
 /// `3/3`: what is in service, of what is desired.
