@@ -7,9 +7,9 @@ use futures::future::{OptionFuture, join_all};
 use jiff::Timestamp;
 
 use super::request::type_is_in_template;
-use super::{Entry, Executor, Request, Route, takeover};
+use super::{Entry, Executor, Request, Route, observe, takeover};
 use crate::aws::write::Subnet;
-use crate::fleet::{Asg, AwsError, Catalogue, Declared, Group, GroupName, Lookup, Reading, TemplateRef, TypeList};
+use crate::fleet::{Asg, AwsError, Catalogue, Declared, Group, Lookup, Reading, TemplateRef, TypeList};
 use crate::k8s::ClusterView;
 
 /// The plan only warns about what is in the cluster, so it does not wait long for it.
@@ -92,7 +92,7 @@ impl Executor {
     pub(super) async fn reread(&self, mut facts: Facts) -> Facts {
         let id = facts.group.id.clone();
         facts.stale_because = None;
-        match self.aws.read_group(&GroupName { cluster: id.cluster.clone(), name: id.name.clone() }).await {
+        match observe::read_group(&self.aws, &id).await {
             Ok(Some(group)) if group.id == id => facts.group = Arc::new(group),
             Ok(Some(group)) => {
                 let (account, region) = (&group.id.account, &group.id.region);
@@ -113,15 +113,18 @@ impl Executor {
         let in_use = typed_template.filter(|_| replaces).zip(group.template());
         let drains = (replaces || route == Route::Roll) && facts.cluster.is_none();
         let subnets = group.nodegroup().filter(|_| matches!(route, Route::Template | Route::Replace));
-        let (catalogue, siblings, asgs, unrestatable, subnets, hooks, cluster) = tokio::join!(
-            self.catalogue_for(&group, request.types()),
-            OptionFuture::from(group.is_managed().then(|| self.read_siblings(&group))),
-            OptionFuture::from(typed_template.map(|_| aws.all_asgs())),
-            OptionFuture::from(in_use.map(|(template, read)| aws.unrestatable(template, read.in_use.number))),
-            OptionFuture::from(subnets.map(|nodegroup| aws.subnets(&nodegroup.subnets))),
-            OptionFuture::from(group.asg().filter(|_| replaces).map(|asg| aws.lifecycle_hooks(&asg.name))),
-            OptionFuture::from(drains.then(|| self.look_at_cluster(&group.id.cluster))),
-        );
+        let reads = async {
+            tokio::join!(
+                self.catalogue_for(&group, request.types()),
+                OptionFuture::from(group.is_managed().then(|| self.read_siblings(&group))),
+                OptionFuture::from(typed_template.map(|_| aws.all_asgs())),
+                OptionFuture::from(in_use.map(|(template, read)| aws.unrestatable(template, read.in_use.number))),
+                OptionFuture::from(subnets.map(|nodegroup| aws.subnets(&nodegroup.subnets))),
+                OptionFuture::from(group.asg().filter(|_| replaces).map(|asg| aws.lifecycle_hooks(&asg.name))),
+                OptionFuture::from(drains.then(|| self.look_at_cluster(&group.id.cluster))),
+            )
+        };
+        let (catalogue, siblings, asgs, unrestatable, subnets, hooks, cluster) = Box::pin(reads).await;
         let history = self.journal.read();
         let (names, tagged, unread) = siblings.unwrap_or_default();
         facts.unfinished = takeover::merge(&history, tagged);

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures::future::join4;
 use jiff::Timestamp;
 
 use super::record::{Event, Step, Work};
@@ -38,8 +39,9 @@ impl Seen {
     }
 }
 
+/// Boxed, like the other large futures here: nested by value they overflow a thread's stack in a debug build.
 pub async fn read_group(aws: &Aws, id: &GroupId) -> Result<Option<Group>, AwsError> {
-    aws.read_group(&GroupName { cluster: id.cluster.clone(), name: id.name.clone() }).await
+    Box::pin(aws.read_group(&GroupName { cluster: id.cluster.clone(), name: id.name.clone() })).await
 }
 
 /// All that a plan rests on. A layer that cannot be read must not pass for one that has changed.
@@ -55,12 +57,16 @@ async fn read_whole(aws: &Aws, entry: &Entry) -> Result<Option<Group>, AwsError>
 }
 
 /// A managed group's two descriptions, which is all that a long wait needs to poll.
-async fn read_lightly(aws: &Aws, id: &GroupId) -> Result<Option<Group>, AwsError> {
+async fn read_lightly(aws: &Aws, id: &GroupId, may_delete: bool) -> Result<Option<Group>, AwsError> {
     let at = Timestamp::now();
     let Some(nodegroup) = aws.nodegroup(&id.cluster, &id.name).await? else { return Ok(None) };
     let mut group = Group::new(id.clone(), Kind::Managed);
     let asg = match &nodegroup.asg_name {
         Some(name) => aws.asg(name).await?,
+        // EKS may not name the ASG of a group that it is still creating, and that must not pass for an empty group.
+        None if may_delete => {
+            aws.all_asgs().await?.into_iter().find(|it| it.managed_by() == Some((&id.cluster, &id.name)))
+        }
         None => None,
     };
     if let Some(asg) = asg.as_ref().filter(|asg| asg.is_short()) {
@@ -73,7 +79,7 @@ async fn read_lightly(aws: &Aws, id: &GroupId) -> Result<Option<Group>, AwsError
 
 impl Executor {
     pub(super) async fn connect_to_cluster(&self, cluster: &str) -> Result<Kube, KubeError> {
-        Kube::connect(&self.aws, cluster, self.kube_context.as_deref()).await
+        Box::pin(Kube::connect(&self.aws, cluster, self.kube_context.as_deref())).await
     }
 
     /// Brings `seen` up to date, or leaves it as it was.
@@ -85,14 +91,15 @@ impl Executor {
     ) -> Result<(), AwsError> {
         let (aws, id) = (&self.aws, &entry.intent.group);
         let under_way = entry.has(&Event::Created) || entry.accepted(Step::CreateGroup) || entry.update_id().is_some();
-        let group = async { if under_way { read_lightly(aws, id).await } else { read_whole(aws, entry).await } };
+        let group = async { if under_way { read_lightly(aws, id, true).await } else { read_whole(aws, entry).await } };
         let new = async {
             match entry.successor() {
-                Some(new) => read_lightly(aws, &new).await,
+                Some(new) => read_lightly(aws, &new, entry.is_aborting()).await,
                 None => Ok(None),
             }
         };
-        let (group, new, versions, update) = tokio::join!(group, new, self.lost_versions(entry), self.update(entry));
+        let (group, new, versions, update) =
+            Box::pin(join4(group, new, self.lost_versions(entry), self.update(entry))).await;
         (seen.group, seen.new, seen.versions, seen.update) = (group?, new?, versions?, update);
 
         let creating = seen.new.as_ref().and_then(Group::nodegroup).is_none_or(|new| new.status == "CREATING");
@@ -118,7 +125,7 @@ impl Executor {
                 kube
             }
         };
-        kube.view().await
+        Box::pin(kube.view()).await
     }
 
     async fn lost_versions(&self, entry: &Entry) -> Result<Vec<TemplateVersion>, AwsError> {

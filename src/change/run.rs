@@ -125,7 +125,7 @@ impl<'a> Run<'a> {
             Next::Wait(wait) => self.wait(wait).await,
             Next::Note(event) => {
                 if matches!(event, Event::Drained | Event::Round(_)) {
-                    self.seen.drain_worked = false;
+                    (self.seen.drain_worked, self.failed) = (false, None);
                 }
                 self.record(event)
             }
@@ -148,7 +148,9 @@ impl<'a> Run<'a> {
         let what = write.describe();
         self.record(Event::Sending { step, what: what.clone() })?;
         self.log(what);
-        match write.send(&self.permit, &self.executor.aws, self.kube.as_ref(), &self.entry.intent.group).await {
+        let sending =
+            Box::pin(write.send(&self.permit, &self.executor.aws, self.kube.as_ref(), &self.entry.intent.group));
+        match sending.await {
             Ok(reply) => reply.into_iter().chain([Event::Accepted { step }]).try_for_each(|event| self.record(event)),
             Err(failure) => {
                 if !failure.may_have_happened {
@@ -190,7 +192,7 @@ impl<'a> Run<'a> {
         let mut repeated = self.seen.drain.take();
         loop {
             let Some(kube) = &self.kube else { return Continue(()) };
-            let step = match kube.drain(&self.permit, &drain).await {
+            let step = match Box::pin(kube.drain(&self.permit, &drain)).await {
                 Ok(step) => step,
                 Err(error) => return self.wait_out(error.into()).await,
             };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use futures::future::join_all;
+use futures::future::{join_all, try_join};
 
 use super::basis::Basis;
 use super::record::{Event, Intent, Record, Replacement, Work};
@@ -90,7 +90,7 @@ pub fn unfinished(history: &History, groups: &[Arc<Group>]) -> Vec<Entry> {
 
 /// Looks through the managed groups of one account and region, or of those clusters, for a change's tag.
 pub async fn find_tagged(aws: &Aws, clusters: &[String], id: &str) -> Result<Option<Entry>, AwsError> {
-    let (identity, asgs) = tokio::try_join!(aws.identity(), aws.all_asgs())?;
+    let (identity, asgs) = Box::pin(try_join(aws.identity(), aws.all_asgs())).await?;
     let managed = asgs.iter().filter_map(|asg| asg.managed_by());
     let wanted = managed.filter(|(cluster, _)| clusters.is_empty() || clusters.iter().any(|name| name == cluster));
     let described = wanted.map(async |(cluster, name)| {

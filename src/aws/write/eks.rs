@@ -51,6 +51,12 @@ fn specification(template: &TemplateRef, version: String) -> LaunchTemplateSpeci
     LaunchTemplateSpecification::builder().set_id(id).set_name(name).version(version).build()
 }
 
+/// EKS takes a count or a percentage but not both, and refuses a configuration that is empty.
+fn update_config(mut config: NodegroupUpdateConfig) -> Option<NodegroupUpdateConfig> {
+    config.max_unavailable_percentage.take_if(|_| config.max_unavailable.is_some());
+    (config != NodegroupUpdateConfig::builder().build()).then_some(config)
+}
+
 /// EKS describes empty maps and lists, and refuses some of them in a request.
 fn unless_empty<C: FromIterator<T>, T>(items: impl IntoIterator<Item = T>) -> Option<C> {
     let mut items = items.into_iter().peekable();
@@ -92,7 +98,7 @@ impl Aws {
             .set_node_role(old.node_role)
             .set_taints(unless_empty(old.taints.into_iter().flatten()))
             .set_capacity_type(old.capacity_type)
-            .set_update_config(old.update_config.filter(|it| *it != NodegroupUpdateConfig::builder().build()))
+            .set_update_config(old.update_config.and_then(update_config))
             .set_node_repair_config(old.node_repair_config)
             .set_warm_pool_config(old.warm_pool_config);
         self.call_once(ACTION, || request.clone().send()).await.map(drop)

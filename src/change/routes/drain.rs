@@ -3,7 +3,7 @@
 use std::ops::ControlFlow::{Break, Continue};
 
 use super::{Gate, Next, Pause, Situation, Wait, wait};
-use crate::change::record::{Event, Step};
+use crate::change::record::Event;
 use crate::change::{Consent, Need, Patience};
 use crate::fleet::{Group, GroupId, Instance};
 use crate::k8s::{self, ByHand, Choices, ClusterView};
@@ -63,11 +63,7 @@ pub fn evacuate(situation: &Situation, view: &ClusterView, from: &[Instance], on
     if !(covered && remains.allow_deletion(situation.consent.grants(Need::AssumeDrained))) {
         return Break(Next::Drain { from: from.to_vec(), onto: onto.to_vec() });
     }
-    let leg = situation.entry.leg();
-    let mut since_drain =
-        leg.iter().rev().take_while(|it| !matches!(it.event, Event::Sending { step: Step::Drain, .. }));
-    let worked = situation.seen.drain_worked && !since_drain.any(|record| record.event == Event::Drained);
-    if worked || !leg.iter().any(|record| record.event == Event::Drained) {
+    if situation.seen.drain_worked || !situation.entry.leg().iter().any(|record| record.event == Event::Drained) {
         return Break(Next::Note(Event::Drained));
     }
     Continue(())

@@ -100,10 +100,10 @@ pub fn past_return(entry: &Entry, seen: &Seen) -> Option<String> {
     let group = &entry.intent.group;
     let finish = format!("`{}` finishes it, and `undo` then reverses it", entry.command("resume"));
     match &entry.intent.work {
-        Work::Asg { .. } if entry.accepted(Step::SetOverrides) || list_changed(entry, seen) => {
+        Work::Asg { .. } if list_changed(entry, seen) => {
             Some(format!("the list of {group} has been written; {finish}"))
         }
-        Work::Template if template::has_started(entry, seen) => {
+        Work::Template if template::has_taken_hold(entry, seen) => {
             Some(format!("EKS's rolling update of {group} cannot be cancelled; {finish}"))
         }
         Work::Replace(_) if entry.sent(Step::DeleteOld) || (seen.new.is_some() && replace::is_retired(entry, seen)) => {

@@ -46,6 +46,9 @@ fn mark(situation: &Situation) -> Gate {
     if seen.new.is_none() && !entry.has(&Event::Created) && recent {
         return wait("appear", "EKS to show whether the new group was created".into(), settle * 2, "");
     }
+    if own_clone(entry, seen).is_some() && !entry.has(&Event::Created) {
+        return Break(Next::Note(Event::Created));
+    }
     let Some(new) = standing(situation) else { return Continue(()) };
     if replace::is_retired(entry, seen) {
         return keep_new(situation, new);

@@ -27,8 +27,11 @@ fn is_updating(seen: &Seen) -> bool {
     seen.group.as_ref().is_some_and(|group| status(group) == "UPDATING")
 }
 
-pub fn has_started(entry: &Entry, seen: &Seen) -> bool {
-    entry.update_id().is_some() || (entry.sent(Step::StartUpdate) && (is_updating(seen) || is_in_use(entry, seen)))
+/// Whether this change's update is rolling or has rolled.
+pub fn has_taken_hold(entry: &Entry, seen: &Seen) -> bool {
+    let alive =
+        matches!(&seen.update, Some(Ok(update)) if matches!(update.status.as_str(), "InProgress" | "Successful"));
+    entry.sent(Step::StartUpdate) && (alive || is_updating(seen) || is_in_use(entry, seen))
 }
 
 /// With the one listed type, or with none for a list that goes to EKS. `replace` shares this phase.
@@ -55,7 +58,7 @@ fn start(situation: &Situation) -> Gate {
     if let (None, Some(Ok(found))) = (entry.update_id(), &seen.update) {
         return Break(Next::Note(Event::Update { id: found.id.clone() }));
     }
-    if has_started(entry, seen) {
+    if entry.update_id().is_some() || has_taken_hold(entry, seen) {
         return Continue(());
     }
     let group = as_planned(situation)?;

@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::bail;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -14,6 +14,9 @@ use super::report::Report;
 use crate::change::{Confirmation, Consent, Ending, Executor, Job, Need, Outcome, Progress};
 use crate::cli::Exit;
 use crate::fleet::{GroupId, text};
+
+/// How often a pipe is told that the same thing is still being waited for.
+const REMINDER: Duration = Duration::from_mins(1);
 
 pub async fn confirm_and_run(
     mut executor: Executor,
@@ -100,11 +103,12 @@ struct Display {
     /// Only on a terminal, and only during a run.
     bar: Option<ProgressBar>,
     shown: Progress,
+    reminded: Instant,
 }
 
 impl Display {
     fn new(watcher: watch::Receiver<Progress>) -> Self {
-        Self { watcher, bar: None, shown: Progress::default() }
+        Self { watcher, bar: None, shown: Progress::default(), reminded: Instant::now() }
     }
 
     async fn follow(&mut self, run: impl Future<Output = Outcome>, report: &Report) -> Outcome {
@@ -133,7 +137,7 @@ impl Display {
     fn show(&mut self, report: &Report) {
         let now = self.watcher.borrow_and_update().clone();
         let mut lines = Vec::new();
-        if now.id != self.shown.id {
+        if now.id != self.shown.id && !now.id.is_empty() {
             lines.push(format!("Change {0} is in the journal. If this is cut off: nodedrift resume {0}", now.id));
         }
         lines.extend(now.log.iter().skip(self.shown.log.len()).map(|line| format!("  {line}")));
@@ -156,8 +160,11 @@ impl Display {
             }
             None => {
                 let counts = counts.map(|counts| format!(" [{counts}]")).unwrap_or_default();
-                let fresh = awaited(&now).filter(|_| awaited(&now) != awaited(&self.shown));
-                lines.extend(fresh.map(|text| format!("  Waiting: {text}{counts}")));
+                let is_news = awaited(&now) != awaited(&self.shown) || self.reminded.elapsed() > REMINDER;
+                if let Some((text, since)) = now.waiting.as_ref().filter(|_| is_news) {
+                    lines.push(format!("  Waiting ({}): {text}{counts}", text::age(*since, Timestamp::now())));
+                    self.reminded = Instant::now();
+                }
                 lines.iter().for_each(|line| report.note(line));
             }
         }

@@ -139,11 +139,11 @@ async fn go_on(
     }
     let aws = connect_for(context, &entry).await?;
     if !aborts && !entry.is_aborting() && entry.route() != Route::Roll {
-        // Now, while the old group is still there to be matched to its file.
+        // Files know the group by its old name. Once that group is gone, its clone stands in for it.
         let successor = entry.successor();
         for target in [Some(&entry.intent.group), successor.as_ref()].into_iter().flatten() {
             if let Ok(Some(group)) = read(&aws, target).await {
-                let group = Arc::new(group);
+                let group = Arc::new(Group { id: entry.intent.group.clone(), ..group });
                 let source = Source::read(context, &aws, &group).await;
                 let new_name = successor.as_ref().map(|new| new.name.as_str());
                 report.source(source.matches.source_change(&group, &entry.intent.after, new_name), source.errors);

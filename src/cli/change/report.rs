@@ -125,7 +125,7 @@ impl Report {
             Some(Some(diff)) => {
                 source::write_patch(file, diff)?;
                 self.note("");
-                self.note(&format!("Wrote the patch to {0}; apply it with: git apply {0}", file.display()));
+                self.note(&format!("Wrote the patch to {}", file.display()));
             }
             Some(None) => out::error(format!("{} was not written: there is no line to change", file.display())),
             None => out::error(format!("{} was not written: no --declared file declares this group", file.display())),
