@@ -1,5 +1,6 @@
 //! Tests of the real binary against the simulator. They are one target, because each target links the whole SDK.
 
+mod change;
 mod check;
 mod credentials;
 mod declared;

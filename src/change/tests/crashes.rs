@@ -1,0 +1,165 @@
+//! Every route, cut off at every write: killed before it, killed after it, and with its reply lost.
+//!
+//! Between two writes a run only reads and journals, so these are all the states that a crash can leave AWS in.
+
+use super::*;
+use crate::sim::Gate;
+
+#[derive(Clone, Copy, Debug)]
+enum Mishap {
+    KilledBefore,
+    KilledAfter,
+    LostReply,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Story {
+    Asg,
+    Template,
+    Replace,
+    Abort,
+    Roll,
+}
+
+async fn first_job(story: Story) -> (Host, Job) {
+    let (fleet, request) = match story {
+        Story::Asg => (STALE, request("m5a.large", None)),
+        Story::Template => (TEMPLATED, request("m5.large", None)),
+        Story::Replace => (TEMPLATED, request("m5.large,m5a.large", None)),
+        Story::Abort => (WEB, request("m5.large", None)),
+        Story::Roll => (STALE, Request::roll()),
+    };
+    let host = Host::new(fleet).await;
+    let plan = host.plan_on("prod/web", &request).await;
+    let job = match story {
+        Story::Abort => Job::Abort(host.apply(plan, &[]).await.entry.unwrap()),
+        _ => Job::Apply(Box::new(plan)),
+    };
+    host.sim.clear_calls();
+    (host, job)
+}
+
+/// Runs the job, and drops it when a write reaches the gate. `None` if it was killed.
+async fn until_killed(host: &Host, job: Job, gate: Gate) -> Option<Outcome> {
+    let reached = async {
+        while gate.reached().is_none() {
+            tokio::time::sleep(Duration::from_millis(2)).await;
+        }
+    };
+    let outcome = tokio::select! {
+        outcome = host.run(job, DELETE) => Some(outcome),
+        () = reached => None,
+    };
+    gate.discard();
+    outcome
+}
+
+fn assert_whole(host: &Host, story: Story, context: &str) {
+    let times = |operation: &str| host.written().iter().filter(|written| *written == operation).count();
+    let (groups, survivor, sizes, running): (&[&str], _, _, &[_]) = match story {
+        Story::Asg => (&[], "prod/web", (0, 3, 3), &[("m4.large", 2), ("m5.large", 1)]),
+        Story::Template => (&["web"], "prod/web", (1, 9, 2), &[("m5.large", 2)]),
+        Story::Replace => (&["web-v2"], "prod/web-v2", (1, 9, 2), &[("m5.large", 2)]),
+        Story::Abort => (&["web"], "prod/web", (1, 9, 2), &[("m4.large", 2)]),
+        Story::Roll => (&[], "prod/web", (0, 3, 3), &[("m5.large", 3)]),
+    };
+    assert_eq!(host.groups(), groups, "{context}");
+    assert_eq!(host.sizes(survivor), sizes, "{context}");
+    assert!(
+        host.running(survivor).iter().map(|(kind, count)| (kind.as_str(), *count)).eq(running.iter().copied()),
+        "{context}"
+    );
+    let once = ["CreateLaunchTemplateVersion", "CreateNodegroup", "UpdateNodegroupVersion", "DeleteNodegroup"];
+    assert!(once.into_iter().all(|operation| times(operation) <= 1), "{context}: {:?}", host.written());
+    assert!(times("TerminateInstanceInAutoScalingGroup") <= 2, "{context}");
+    assert_eq!(host.entries().len(), 1, "{context}");
+    host.assert_tidy();
+}
+
+async fn at_every_write(story: Story, mishap: Mishap, least_writes: usize) {
+    for write in 0.. {
+        let (host, job) = first_job(story).await;
+        let gate = Gate::default();
+        let effect = match mishap {
+            Mishap::KilledBefore => gate.before(),
+            Mishap::KilledAfter => gate.after(),
+            Mishap::LostReply => Effect::LoseReply,
+        };
+        host.sim.inject(Fault::on("*", effect).writes_only().after(write).times(1));
+        let outcome = match until_killed(&host, job, gate).await {
+            Some(outcome) => outcome,
+            None => {
+                assert!(host.last().is_unfinished());
+                host.resume(DELETE).await
+            }
+        };
+        let context = format!("{story:?}, {mishap:?} at write {write}: {}", outcome.message);
+        assert!(matches!(outcome.ending, Ending::Done | Ending::Aborted), "{context}");
+        assert_whole(&host, story, &context);
+        if host.sim.writes().len() <= write {
+            return assert!(write >= least_writes, "only {write} writes were tried");
+        }
+    }
+}
+
+macro_rules! stories {
+    ($($name:ident: $story:ident, $writes:literal;)*) => {$(
+        mod $name {
+            use super::*;
+
+            #[tokio::test]
+            async fn killed_before_every_write() {
+                at_every_write(Story::$story, Mishap::KilledBefore, $writes).await;
+            }
+
+            #[tokio::test]
+            async fn killed_after_every_write() {
+                at_every_write(Story::$story, Mishap::KilledAfter, $writes).await;
+            }
+
+            #[tokio::test]
+            async fn every_reply_lost() {
+                at_every_write(Story::$story, Mishap::LostReply, $writes).await;
+            }
+        }
+    )*};
+}
+
+stories! {
+    asg: Asg, 1;
+    template: Template, 2;
+    replace: Replace, 12;
+    abort: Abort, 12;
+    roll: Roll, 12;
+}
+
+/// After any turn of the loop, with the journal's last line torn, the change can also go back.
+#[tokio::test]
+async fn a_replacement_cut_off_after_any_turn_can_be_aborted_or_is_past_it() {
+    for turns in 0.. {
+        let (host, job) = first_job(Story::Replace).await;
+        let (progress, _) = watch::channel(Progress::default());
+        let (confirmation, consent) =
+            (Confirmation::by_flag(job.group()), Consent::default().granting(Need::DeleteOld));
+        let mut run = host.executor.begin(job, confirmation, consent, &progress).await.unwrap();
+        for _ in 0..turns {
+            if run.turn().await.is_break() {
+                return assert!(turns > 8);
+            }
+        }
+        drop(run);
+        let path = host.state.path().join(format!("journal/{}.jsonl", host.last().intent.id));
+        let whole = std::fs::read(&path).unwrap();
+        std::fs::write(&path, &whole[..whole.len() - 9]).unwrap();
+
+        let deleted = host.written().contains(&"DeleteNodegroup".into());
+        let outcome = host.abort(&[]).await;
+        if deleted {
+            assert_ends(&outcome, Ending::Refused, "has been sent");
+            assert_ends(&host.resume(&[]).await, Ending::Done, "");
+        } else {
+            assert_ends(&outcome, Ending::Aborted, "");
+        }
+        assert_whole(&host, if deleted { Story::Replace } else { Story::Abort }, &format!("after {turns} turns"));
+    }
+}
