@@ -131,6 +131,8 @@ impl Survey<'_> {
         let outcome = self.files.read(path, syntax, limit).and_then(|file| self.document(file, named));
         if self.files.keep(outcome) == Some(false) {
             self.files.passed_over += 1;
+            let cause = "this is not Terraform, a plan or a state, an eksctl ClusterConfig or a Cluster API pool";
+            self.files.notices.extend(named.then(|| FileError::new(path, cause)));
         }
     }
 

@@ -276,7 +276,7 @@ impl Wish {
 
     /// For a group whose launch template is not in the files.
     pub fn or_unseen_template(&mut self) {
-        if self.found.is_none() {
+        if self.found.is_none() && self.findings.iter().all(|finding| finding.code != Code::DeclaredUnresolved) {
             self.explanation = None;
             self.unresolved("the type is left to a launch template that is not in these files".into());
         }

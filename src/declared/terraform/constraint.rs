@@ -3,7 +3,10 @@
 use super::eval::{Env, Evaluator};
 use super::functions::set_of;
 use super::syntax::{Expr, Kind};
+use crate::declared::source::Site;
 use crate::declared::value::{Data, Entry, List, Map, Value};
+use crate::declared::wish::Wish;
+use crate::fleet::{Code, Finding, Severity};
 
 pub fn convert(evaluator: &mut Evaluator<'_>, value: Value, wanted: &Expr, env: &Env) -> Value {
     if let Err(exhausted) = evaluator.charge(1, None) {
@@ -39,6 +42,46 @@ pub fn convert(evaluator: &mut Evaluator<'_>, value: Value, wanted: &Expr, env: 
     converted.placed(value.at)
 }
 
+/// A key for types that a variable's type lacks, beside its singular or plural which the type has.
+/// Terraform drops it without a word, but it is what the author asked for.
+pub struct Dropped {
+    key: Site,
+    read: String,
+    value: Value,
+}
+
+fn dropped_twin(object: &Value, read: &str, fields: &[(Expr, Expr)]) -> Option<Dropped> {
+    let twin = match read {
+        "instance_types" => "instance_type",
+        "instance_type" => "instance_types",
+        _ => return None,
+    };
+    let is_declared = fields.iter().any(|(name, _)| name.word().is_some_and(|name| &**name == twin));
+    let entry = object.entry(twin).filter(|_| !is_declared)?;
+    let items = entry.value.items().unwrap_or(std::slice::from_ref(&entry.value));
+    let first = items.first().filter(|first| first.at.is_some() && first.word().is_some())?;
+    let value = if read == "instance_type" { first.clone() } else { items.iter().cloned().collect() };
+    Some(Dropped { key: entry.written.as_ref()?.key.clone(), read: read.into(), value })
+}
+
+impl Dropped {
+    /// Reports the key on a group whose types come from it.
+    pub fn report(&self, wish: &mut Wish) {
+        let first = self.value.items().ok().and_then(<[Value]>::first).map_or(&self.value.at, |item| &item.at);
+        if !wish.found.iter().flat_map(|found| found.elements()).any(|element| element.at == *first) {
+            return;
+        }
+        let (key, read) = (self.key.text(), &self.read);
+        let sentence = format!("{} sets {key}, which the variable's type drops; it has {read}.", self.key);
+        let finding =
+            Finding::new(Code::IgnoredKey, Severity::Warn, format!("{sentence} A default is deployed instead."));
+        wish.findings.push(finding.with_fix(format!("Use {read} in place of {key}.")));
+        wish.at = self.key.location();
+        wish.patch_limit = Some((0, sentence.clone()));
+        wish.explanation = Some(sentence);
+    }
+}
+
 fn object(evaluator: &mut Evaluator<'_>, value: &Value, fields: &[(Expr, Expr)], env: &Env) -> Map {
     let mut map = Map::default();
     for (name, wanted) in fields.iter().filter_map(|(name, wanted)| Some((name.word()?, wanted))) {
@@ -49,6 +92,9 @@ fn object(evaluator: &mut Evaluator<'_>, value: &Value, fields: &[(Expr, Expr)],
             _ => (wanted, None),
         };
         let given = value.field(name);
+        let meant = given.is_null().then(|| dropped_twin(value, name, fields)).flatten();
+        let given = meant.as_ref().map_or(given, |dropped| dropped.value.clone());
+        evaluator.root.dropped.extend(meant);
         let given = default.filter(|_| given.is_null()).map_or(given, |default| evaluator.eval(default, env));
         let written = value.entry(name).and_then(|entry| entry.written.clone());
         map.entries.insert(name.clone(), Entry { value: convert(evaluator, given, wanted, env), written });

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::calls::{Callee, Installed};
 use super::config::Module;
-use super::constraint::convert;
+use super::constraint::{Dropped, convert};
 use super::eval::{Env, Evaluator, pairs};
 use super::syntax::{Attribute, Block, Step};
 use crate::declared::limits;
@@ -20,6 +20,7 @@ pub struct Root {
     pub installed: HashMap<String, Installed>,
     /// By calling instance.
     pub callees: HashMap<usize, Callee>,
+    pub dropped: Vec<Dropped>,
 }
 
 /// One instance of a module whose source is at hand.

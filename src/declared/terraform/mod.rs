@@ -104,7 +104,7 @@ fn evaluator<'a>(
     Evaluator {
         files,
         modules,
-        root: Root { folder: module.folder.clone(), inputs, installed, callees: HashMap::new() },
+        root: Root { folder: module.folder.clone(), inputs, installed, callees: HashMap::new(), dropped: Vec::new() },
         scopes: vec![Scope { module: module.clone(), caller: None }],
         instances: Vec::new(),
         memo: HashMap::new(),
@@ -155,6 +155,7 @@ impl Evaluator<'_> {
         if let Some(file) = chain.iter().find_map(|it| self.module(it.env.scope).broken_override.clone()) {
             draft.editable.wish.unresolved(format!("{} is broken, and may override the types", file.display()));
         }
+        self.root.dropped.iter().for_each(|dropped| dropped.report(&mut draft.editable.wish));
         draft.may_be_absent |= chain.iter().any(|it| it.doubt.is_some()) && !draft.naming.clues.is_empty();
         draft.editable.folder = Some(self.root.folder.clone());
 

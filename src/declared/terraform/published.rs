@@ -83,7 +83,8 @@ impl Evaluator<'_> {
         };
         let (known, open) = match collection.map() {
             Ok(map) => (Map { open: None, ..map.clone() }.into(), map.open.clone()),
-            Err(_) => (collection.clone(), Some(collection.clone()).filter(Value::is_unknown)),
+            Err(_) if collection.is_blank() || collection.list().is_ok() => (collection.clone(), None),
+            Err(unknown) => (Value::null(), Some(unknown)),
         };
         let mut groups = pairs(&known).unwrap_or_default();
         let site = arguments.entry(rule.argument.as_deref().unwrap_or_default()).and_then(|it| it.written.as_ref());

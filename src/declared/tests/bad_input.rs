@@ -58,6 +58,13 @@ fn a_tree_passes_over_what_is_unrelated_and_hides_nothing() {
 }
 
 #[test]
+fn what_gives_no_groups_is_not_passed_in_silence() {
+    assert_says(&Declarations::load(&Tree::of(&[("a.yaml", "kind: Pod")]).sources("a.yaml")), "this is not Terraform");
+    let loaded = terraform(&eks("20.0.0", "eks_managed_node_groups = \"web\""));
+    assert_declares(&loaded, &["prod/module.eks: ? [declared-unresolved]"]);
+}
+
+#[test]
 fn a_file_that_is_reached_twice_is_read_once() {
     let tree = Tree::of(&[("a/x.yaml", &eksctl(WEB)), ("a/main.tf", &node_group(""))]);
     symlink(tree.path("a"), tree.path("b")).unwrap();

@@ -79,6 +79,17 @@ resource "aws_eks_node_group" "maybe" {
 }
 
 #[test]
+fn a_key_that_a_variables_type_drops_is_ignored() {
+    let variable = r#"variable "groups" {
+  type    = map(object({ instance_types = optional(list(string), ["t3.large"]) }))
+  default = { a = {}, b = { instance_type = "m5.large" } }
+}"#;
+    let loaded = terraform(&(eks("20.0.0", "eks_managed_node_groups = var.groups") + variable));
+    assert_declares(&loaded, &["prod/a: t3.large", "prod/b: m5.large [ignored-key]"]);
+    assert_says(&loaded, "main.tf:9 sets instance_type, which the variable's type drops");
+}
+
+#[test]
 fn launch_templates_are_followed() {
     let template =
         "resource \"aws_launch_template\" \"t\" {\n  count = 1\n  name = \"lt\"\n  instance_type = \"c5.large\"\n}\n";
