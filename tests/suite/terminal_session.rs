@@ -12,7 +12,7 @@ use rustix::process::{Pid, Signal};
 
 use crate::support::{Account, BINARY};
 
-const PATIENCE: Duration = Duration::from_secs(90);
+const PATIENCE: Duration = Duration::from_secs(60);
 const GLANCE: Duration = Duration::from_millis(20);
 
 pub struct Session {

@@ -15,6 +15,7 @@ use crate::fleet::{GroupId, InstanceType};
 
 /// Suggestions are ranked by price among other things, so more are priced than are shown.
 const PRICED_SUGGESTIONS: usize = 30;
+const PRICED_COMPLETIONS: usize = 12;
 
 pub fn update(app: &mut App, message: Message, now: Timestamp) -> Vec<Effect> {
     app.now = now;
@@ -50,15 +51,17 @@ fn focus(app: &mut App, height: usize) -> Option<Effect> {
     Some(Effect::Focus { selected, visible })
 }
 
-/// Asks for the prices that the screen has a place for. Scrolling past a group asks for none.
+/// Asks for the prices that the screen has a place for. Scrolling or typing past a type asks for none.
 fn prices(app: &mut App, at_rest: bool) -> Option<Effect> {
     let more: Vec<InstanceType> = match app.screen() {
         None if at_rest && app.board.is_complete() && view::fleet::pane_shows_details(app) => Vec::new(),
         Some(Screen::Details(_)) => Vec::new(),
         Some(Screen::Review(review)) => review.plan.after.to_vec(),
         Some(Screen::Editor(editor)) => {
-            let suggested = editor.suggestions.iter().flatten().take(PRICED_SUGGESTIONS);
-            editor.draft.types().0.into_iter().chain(suggested.map(|it| it.instance_type.clone())).collect()
+            let suggested = editor.suggestions.iter().flatten().take(PRICED_SUGGESTIONS).map(|it| &it.instance_type);
+            let completions = if at_rest { editor.completions() } else { Vec::new() };
+            let shown = completions.into_iter().skip(editor.picked.unwrap_or(0).saturating_sub(PRICED_COMPLETIONS / 2));
+            editor.draft.types().iter().chain(suggested).chain(shown.take(PRICED_COMPLETIONS)).cloned().collect()
         }
         _ => return None,
     };

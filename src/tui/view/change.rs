@@ -26,7 +26,10 @@ pub fn page(app: &App, run: &Run, asking: Option<&Asking>, width: usize) -> Page
             }
             None => {}
         }
-        blocks.push(progress(app, run, width));
+        // Once every step is ticked, the room is better spent on the source patch.
+        if run.running || run.entry.as_ref().is_some_and(|entry| entry.state() != State::Done) {
+            blocks.push(progress(app, run, width));
+        }
         blocks
     };
     let right = |width| {
@@ -94,8 +97,9 @@ pub fn in_brief(app: &App, run: &Run) -> Line {
     let (done, all) = progress.position();
     let stage = progress.current_stage().map(|stage| format!("{}/{all} {}", done + 1, stage.label));
     let doing = progress.waiting.as_ref().map(|(what, _)| what.clone());
-    let parts =
-        stage.into_iter().chain([progress.counts()]).chain(doing).filter(|part| run.running && !part.is_empty());
+    let pods = progress.pods_moved.map(|(moved, all)| format!("{moved}/{all} pods moved"));
+    let nodes = progress.nodes_ready.filter(|(ready, wanted)| ready < wanted).map(|(it, all)| format!("{it}/{all} nodes Ready"));
+    let parts = [stage, nodes.or(pods), doing].into_iter().flatten().filter(|_| run.running);
     brief.extend(parts.flat_map(|part| [span(" · ", app.theme.muted), plain(part)]));
     brief
 }

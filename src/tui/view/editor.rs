@@ -63,7 +63,7 @@ impl Grid<'_> {
 
     /// Only the name and the price, where the rest is needed for words.
     pub fn brief(&self, mut label: Line, kind: &InstanceType) -> Line {
-        label.extend([plain(format!("{kind:<0$}", self.name_width)), self.price(kind)]);
+        label.extend([plain(format!("{kind:<0$}", self.name_width)), self.price(kind), span(" $/h", self.app.theme.muted)]);
         label
     }
 
@@ -72,7 +72,7 @@ impl Grid<'_> {
         let price = advice::hourly(group, kind, self.app.prices.of(&group.id));
         plain(format!(
             "{:>8}",
-            price.map_or("–".into(), |price| format!("${price:.0$}", if price < 10.0 { 4 } else { 2 }))
+            price.map_or("–".into(), |price| format!("{price:.0$}", if price < 10.0 { 4 } else { 2 }))
         ))
     }
 

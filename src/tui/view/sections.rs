@@ -4,7 +4,7 @@ use ratatui::style::Style;
 use tui_input::Input;
 use unicode_width::UnicodeWidthStr;
 
-use super::lines::{Line, beside, fit, fold, gap, hang, plain, span, stack};
+use super::lines::{Line, beside, fit, fold, gap, hang, plain, span, stack, wrap};
 use super::marks;
 use crate::change::{Confirmation, Consent, Need, Section, Tone};
 use crate::fleet::GroupId;
@@ -43,6 +43,7 @@ pub fn lines(section: &Section, theme: &Theme, width: usize) -> Vec<Line> {
         }
         lines.extend(match line.tone {
             Tone::Code | Tone::Added | Tone::Removed if line.label.is_empty() => fold(&line.text, style, width),
+            _ if line.label.is_empty() => wrap(&line.text, style, width),
             _ => hang(lead, &line.text, style, width),
         });
     }
