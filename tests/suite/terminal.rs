@@ -187,3 +187,16 @@ fn switching_profile_brings_its_lock_and_its_theme() {
     session.keys("P").sees("live read-only").keys("j\r").sees("READ-ONLY  live").sees("1 drift");
     session.until("the theme", |session| session.screen().cell(15, 40).unwrap().bgcolor() != vt100::Color::Default);
 }
+
+#[test]
+fn an_mfa_code_is_asked_for_once_on_screen() {
+    let mut account = Account::new(FLEET);
+    account.unset(&["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"]);
+    let config = "[profile keys]\naws_access_key_id = test\naws_secret_access_key = test\n\
+                  [profile ops]\nsource_profile = keys\nrole_arn = arn:aws:iam::123456789012:role/ops\n\
+                  mfa_serial = arn:aws:iam::123456789012:mfa/oncall\n";
+    account.write(".aws/config", config);
+    let mut session = Session::dashboard(&account, "--profile ops --region us-east-1 --region us-west-2");
+    session.sees("mfa/oncall").keys("123456\r").sees("1 drift").loses("reading");
+    assert_eq!(account.sim.count("sts:AssumeRole"), 1);
+}

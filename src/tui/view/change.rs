@@ -98,7 +98,10 @@ pub fn in_brief(app: &App, run: &Run) -> Line {
     let stage = progress.current_stage().map(|stage| format!("{}/{all} {}", done + 1, stage.label));
     let doing = progress.waiting.as_ref().map(|(what, _)| what.clone());
     let pods = progress.pods_moved.map(|(moved, all)| format!("{moved}/{all} pods moved"));
-    let nodes = progress.nodes_ready.filter(|(ready, wanted)| ready < wanted).map(|(it, all)| format!("{it}/{all} nodes Ready"));
+    let nodes = progress
+        .nodes_ready
+        .filter(|(ready, wanted)| ready < wanted)
+        .map(|(it, all)| format!("{it}/{all} nodes Ready"));
     let parts = [stage, nodes.or(pods), doing].into_iter().flatten().filter(|_| run.running);
     brief.extend(parts.flat_map(|part| [span(" · ", app.theme.muted), plain(part)]));
     brief

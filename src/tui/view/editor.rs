@@ -63,7 +63,11 @@ impl Grid<'_> {
 
     /// Only the name and the price, where the rest is needed for words.
     pub fn brief(&self, mut label: Line, kind: &InstanceType) -> Line {
-        label.extend([plain(format!("{kind:<0$}", self.name_width)), self.price(kind), span(" $/h", self.app.theme.muted)]);
+        label.extend([
+            plain(format!("{kind:<0$}", self.name_width)),
+            self.price(kind),
+            span(" $/h", self.app.theme.muted),
+        ]);
         label
     }
 
