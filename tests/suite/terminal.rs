@@ -167,13 +167,7 @@ fn declared_files_are_reread_and_pins_come_and_go() {
     session.sees("? ci.yaml:");
     file("elsewhere", "m5.large");
     session.sees("1 declaration with no live group").keys("!").sees("ci/elsewhere").keys("\x1b").sees("STATE");
-    session
-        .keys("Gp")
-        .sees("Pinned ci/builders")
-        .keys("\x0c")
-        .sees("declared m6i.large")
-        .keys("p")
-        .loses("declared m6i.large");
+    session.keys("Gp").sees("Pinned ci/builders").sees("your pin").keys("p").sees("Unpinned").loses("your pin");
 }
 
 #[test]

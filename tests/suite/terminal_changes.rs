@@ -59,6 +59,7 @@ fn a_reorder_is_applied_and_undone() {
         .sees("m5a.large > m5.large")
         .keys("h")
         .sees("1 of 1 change")
+        .sees("✓ done")
         .keys("u")
         .sees("Undo prod/ingress");
     session.sees("Checks").keys("ingress\r").sees("✓ done");
@@ -127,19 +128,12 @@ fn stale_nodes_are_rolled() {
 
 #[test]
 fn the_source_patch_is_shown_and_copied() {
-    let account = Account::new(SELF_MANAGED);
-    let source = "apiVersion: eksctl.io/v1alpha5\nkind: ClusterConfig\nmetadata: {name: prod}\nnodeGroups:\n\
-                  - name: ingress\n  instancesDistribution:\n    instanceTypes: [m5.large, m5a.large]\n";
+    let account = Account::new(MANAGED);
+    let source = "apiVersion: eksctl.io/v1alpha5\nkind: ClusterConfig\nmetadata: {name: prod}\nmanagedNodeGroups:\n\
+                  - name: web\n  instanceTypes: [m4.large]\n";
     account.write("prod.yaml", source);
     let mut session = Session::dashboard(&account, "--declared prod.yaml");
-    let mended = "+    instanceTypes: [m5a.large, m5.large]";
-    session
-        .resize(200, 50)
-        .sees("prod.yaml:")
-        .keys("eJ\r")
-        .sees("Checks")
-        .sees(mended)
-        .keys("ingress\r")
-        .sees("✓ done");
-    assert!(session.sees(mended).keys("c").clipboard().contains(mended));
+    let mended = "+  instanceTypes: [m4.large, m5.large]";
+    session.sees("1 ok").resize(200, 50).sees("EFFECTIVE").keys("eam5.large\r\r\t").sees("Checks").sees(mended);
+    assert!(session.keys("web\r").sees("✓ done").sees(mended).keys("c").clipboard().contains(mended));
 }

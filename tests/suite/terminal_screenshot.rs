@@ -5,7 +5,7 @@ use std::fmt::Write;
 use crate::support::{Account, BINARY};
 use crate::terminal_session::Session;
 
-const SIZE: (u16, u16) = (124, 26);
+const SIZE: (u16, u16) = (124, 25);
 /// A cell's width and height, and the margin, in pixels.
 const CELL: (u16, u16) = (9, 20);
 const MARGIN: u16 = 14;

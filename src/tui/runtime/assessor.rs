@@ -73,8 +73,9 @@ impl Assessor {
             // A large fleet takes longer to assess, and leaves the reading that much more of the processor.
             tokio::time::sleep(started.elapsed().clamp(SHORTEST_GAP, LOOK_EVERY)).await;
             tokio::select! {
-                changed = snapshots.changed() => if changed.is_err() { return },
+                biased;
                 () = nudge.notified() => (look_at, journal_at) = (Instant::now(), Instant::now()),
+                changed = snapshots.changed() => if changed.is_err() { return },
                 () = tokio::time::sleep_until(look_at) => {}
             }
         }

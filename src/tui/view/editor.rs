@@ -149,11 +149,10 @@ pub fn page(app: &App, editor: &Editor, width: usize, height: usize) -> Page {
             )
         }
         None => {
-            let now =
-                marks::section("As it is now", "", layers::cards(&editor.entry.row, theme, width, 6), theme, width);
             let body = stack([list, checks(app, editor, width), suggestions::suggested(&grid, app, editor, width)]);
-            let now = if body.len() + now.len() + 5 <= height { now } else { Vec::new() };
-            (stack([body, now]), outlook(app, editor, width))
+            let foot = outlook(app, editor, width);
+            let now = as_it_is(app, editor, width, height.saturating_sub(body.len() + foot.len() + 4));
+            (stack([body, marks::section("As it is now", "", now, theme, width)]), foot)
         }
     };
     let about = format!(" · {} · {}", group.purchase(), details::order_in_words(group));
@@ -163,6 +162,17 @@ pub fn page(app: &App, editor: &Editor, width: usize, height: usize) -> Page {
         body,
         foot,
         cursor: Some(draft.cursor() + 1),
+    }
+}
+
+/// The group's details, or only its layers, or nothing: whatever the room that is left can take.
+fn as_it_is(app: &App, editor: &Editor, width: usize, room: usize) -> Vec<Line> {
+    const MOST_TYPES: usize = 6;
+    let cards = layers::cards(&editor.entry.row, &app.theme, width, MOST_TYPES);
+    match room.checked_sub(cards.len()) {
+        None => Vec::new(),
+        Some(0..12) => cards,
+        Some(_) => details::body(app, &editor.entry, width, MOST_TYPES).into_iter().take(room).collect(),
     }
 }
 

@@ -2,9 +2,9 @@
 
 use ratatui::style::Style;
 
-use super::lines::{Line, cut, gap, line, plain, rule, span, spread, stack, trail_off, wrap};
+use super::lines::{Line, cut, gap, hang, line, plain, rule, span, spread, stack, trail_off, wrap};
 use super::{details, inset, layers, marks, notices, table};
-use crate::fleet::{Verdict, text};
+use crate::fleet::{Finding, Origin, Verdict, text};
 use crate::tui::board::Entry;
 use crate::tui::keys::{Action, key_for};
 use crate::tui::state::App;
@@ -112,10 +112,23 @@ fn pane(app: &App, entry: &Entry, width: usize, height: usize) -> Vec<Line> {
 /// The layers in a line, the findings, and a last line or two kept for the first fix.
 fn gist(app: &App, entry: &Entry, width: usize, height: usize) -> Vec<Line> {
     let (row, theme) = (&entry.row, &app.theme);
-    let mut said: Vec<Line> = row.findings.iter().flat_map(|it| marks::finding_message(it, theme, width)).collect();
+    // The declaring file's folder would crowd out the words, and the details have it.
+    let file = match row.declared.as_ref().map(|declared| &declared.origin) {
+        Some(Origin::File { at, .. }) => Some((at.file.display().to_string(), at.file.file_name().unwrap_or_default())),
+        _ => None,
+    };
+    let brief = |words: &str| match &file {
+        Some((path, name)) => words.replace(path, &name.to_string_lossy()),
+        None => words.to_owned(),
+    };
+    let message = |finding: &Finding| {
+        let (glyph, style) = marks::severity(finding.severity, theme);
+        hang(vec![span(glyph, style), gap(1)], &brief(&finding.message), Style::new(), width)
+    };
+    let mut said: Vec<Line> = row.findings.iter().flat_map(message).collect();
     said.extend(details::all_clear(row, theme, width));
     let fix = row.findings.iter().find_map(|finding| finding.fix.as_deref()).filter(|_| height > 3);
-    let fix = fix.map(|fix| marks::fix(fix, theme, width)).unwrap_or_default();
+    let fix = fix.map(|fix| marks::fix(&brief(fix), theme, width)).unwrap_or_default();
     let said = trail_off(said, height.saturating_sub(1 + fix.len().min(1)), width);
     let fix = trail_off(fix, height.saturating_sub(1 + said.len()), width);
     [layers::chain(row, theme, width)].into_iter().chain(said).chain(fix).collect()

@@ -6,7 +6,7 @@ use ratatui::text::Span;
 use tui_input::Input;
 
 use super::lines::{Line, cut, fit, gap, hang, line, plain, rule, span};
-use crate::fleet::{Finding, Severity, Verdict, text};
+use crate::fleet::{Severity, Verdict, text};
 use crate::tui::state::App;
 use crate::tui::theme::Theme;
 
@@ -35,11 +35,6 @@ pub fn severity(severity: Severity, theme: &Theme) -> (&'static str, Style) {
 /// A paragraph behind the glyph of a verdict.
 pub fn said(verdict: Verdict, message: &str, theme: &Theme, width: usize) -> Vec<Line> {
     hang(vec![span(glyph(verdict), theme.verdict(verdict)), gap(1)], message, Style::new(), width)
-}
-
-pub fn finding_message(finding: &Finding, theme: &Theme, width: usize) -> Vec<Line> {
-    let (glyph, style) = severity(finding.severity, theme);
-    hang(vec![span(glyph, style), gap(1)], &finding.message, Style::new(), width)
 }
 
 pub fn fix(fix: &str, theme: &Theme, width: usize) -> Vec<Line> {
