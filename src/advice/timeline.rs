@@ -9,6 +9,7 @@ use crate::fleet::{Activity, Group, Instance, InstanceType, PastChange, text};
 
 /// A shortage explains a launch only if it came this shortly before.
 const FALLBACK_WITHIN: SignedDuration = SignedDuration::from_mins(10);
+const TOGETHER: SignedDuration = SignedDuration::from_mins(2);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Event {
@@ -69,7 +70,7 @@ fn concerns(change: &PastChange, group: &Group) -> bool {
         && (theirs.name == ours.name || change.successor.as_ref() == Some(&ours.name))
 }
 
-/// A run of the same failure is one event, dated from when it began.
+/// A run of the same failure, or a burst of the same launch, is one event, dated from when it began.
 fn scaling(group: &Group) -> Vec<Event> {
     let words = |activity: &Activity| {
         let zone = activity.zone().map(|zone| format!(" in {zone}")).unwrap_or_default();
@@ -79,10 +80,11 @@ fn scaling(group: &Group) -> Vec<Event> {
             (None, None) => {
                 let named = |it: &&Instance| activity.description.split([' ', ':']).any(|word| word == it.id);
                 let instance = group.asg().and_then(|asg| asg.instances.iter().find(named));
-                let kind =
-                    instance.and_then(|it| group.type_of(it)).map(|kind| format!(" ({kind})")).unwrap_or_default();
-                let status = if activity.succeeded() { String::new() } else { format!("; {}", activity.status) };
-                format!("{}{kind}{status}", activity.description.trim_end_matches('.'))
+                match instance.and_then(|it| group.type_of(it)).filter(|_| activity.is_launch()) {
+                    Some(kind) if activity.succeeded() => format!("Launched {kind}"),
+                    _ if activity.succeeded() => activity.description.clone(),
+                    _ => format!("{}; {}", activity.description.trim_end_matches('.'), activity.status),
+                }
             }
         }
     };
@@ -91,7 +93,9 @@ fn scaling(group: &Group) -> Vec<Event> {
         .into_iter()
         .map(|it| event(it.started_at, "scaling", &words(it), it.failed()))
         .collect();
-    let runs = told.chunk_by(|newer, older| newer.bad && newer.text == older.text);
+    let runs = told.chunk_by(|newer, older| {
+        newer.text == older.text && (newer.bad || newer.at.duration_since(older.at) <= TOGETHER)
+    });
     runs.filter_map(|run| {
         let times = if run.len() > 1 { format!(" ({} times)", run.len()) } else { String::new() };
         run.last().map(|first| Event { text: format!("{}{times}", first.text), ..first.clone() })
