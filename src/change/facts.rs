@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::request::type_is_in_template;
 use super::{Entry, Executor, Request, Route, observe, takeover};
 use crate::aws::write::Subnet;
-use crate::fleet::{Asg, AwsError, Catalogue, Declared, Group, Lookup, Reading, TemplateRef, TypeList};
+use crate::fleet::{Asg, AwsError, Catalogue, Cause, Declared, Group, Lookup, Reading, TemplateRef, TypeList};
 use crate::k8s::ClusterView;
 
 /// The plan only warns about what is in the cluster, so it does not wait long for it.
@@ -30,6 +30,8 @@ pub struct Facts {
     pub(super) unfinished: Vec<Entry>,
     /// Why there could be more of them.
     pub(super) blind_spots: Vec<String>,
+    /// Why a group that could be a colleague's clone was not read, where trying again may help.
+    pub(super) unread_sibling: Option<AwsError>,
     /// Other ASGs that follow `$Latest` of the group's template.
     pub(super) followers: Reading<Vec<String>>,
     /// Settings of the template that a version made from nothing would lose.
@@ -50,6 +52,7 @@ impl Facts {
             names: Reading::default(),
             unfinished: Vec::new(),
             blind_spots: Vec::new(),
+            unread_sibling: None,
             followers: Reading::default(),
             unrestatable: Reading::default(),
             subnets: Reading::default(),
@@ -129,6 +132,7 @@ impl Executor {
         let (names, tagged, unread) = siblings.unwrap_or_default();
         facts.unfinished = takeover::merge(&history, tagged);
         facts.unfinished.retain(|entry| entry.concerns(&group.id));
+        facts.unread_sibling = unread.clone().filter(|error| error.cause != Cause::Denied);
         facts.blind_spots = history.problems.into_iter().chain(unread.map(|error| error.to_string())).collect();
         facts.catalogue = catalogue;
         facts.names = names;
@@ -153,14 +157,15 @@ impl Executor {
     }
 
     /// The cluster's groups, the replacements that their tags show, and an error that may have hidden one.
-    async fn read_siblings(&self, group: &Group) -> (Reading<Vec<String>>, Vec<Entry>, Option<AwsError>) {
+    pub(super) async fn read_siblings(&self, group: &Group) -> (Reading<Vec<String>>, Vec<Entry>, Option<AwsError>) {
         let cluster = &group.id.cluster;
         let names = match self.aws.nodegroup_names(cluster).await {
             Ok(names) => names,
             Err(error) => return (Reading::failed(error.clone()), Vec::new(), Some(error)),
         };
         let read = join_all(names.iter().map(|name| self.aws.nodegroup(cluster, name))).await;
-        let error = read.iter().find_map(|result| result.as_ref().err().cloned());
+        let error =
+            read.iter().filter_map(|result| result.as_ref().err()).min_by_key(|it| it.cause == Cause::Denied).cloned();
         let described =
             names.iter().zip(&read).filter_map(|(name, result)| Some((name, result.as_ref().ok()?.as_ref()?)));
         let tagged = described.filter_map(|(name, nodegroup)| {

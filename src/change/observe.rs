@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::record::{Event, Step, Work};
 use super::{Entry, Executor};
 use crate::aws::Aws;
-use crate::fleet::{AwsError, Group, GroupId, GroupName, Kind, Layer, Reading, TemplateVersion, Update};
+use crate::fleet::{AwsError, Cause, Group, GroupId, GroupName, Kind, Layer, Reading, TemplateVersion, Update};
 use crate::k8s::{self, ClusterView, Kube, KubeError};
 
 /// What a route decides on, besides the journal.
@@ -18,6 +18,8 @@ pub struct Seen {
     pub group: Option<Group>,
     /// The group with a replacement's new name.
     pub new: Option<Group>,
+    /// The id of another change that is replacing the same group. Read when a resume has yet to create.
+    pub rival: Option<String>,
     /// Read while a template version may have been made whose number is not known.
     pub versions: Vec<TemplateVersion>,
     /// The change's EKS update.
@@ -101,6 +103,7 @@ impl Executor {
         let (group, new, versions, update) =
             Box::pin(join4(group, new, self.lost_versions(entry), self.update(entry))).await;
         (seen.group, seen.new, seen.versions, seen.update) = (group?, new?, versions?, update);
+        seen.rival = if under_way { None } else { Box::pin(self.rival(entry, seen)).await? };
 
         let creating = seen.new.as_ref().and_then(Group::nodegroup).is_none_or(|new| new.status == "CREATING");
         let old_is_there = seen.group.as_ref().and_then(Group::nodegroup).is_some_and(|old| old.status != "DELETING");
@@ -126,6 +129,19 @@ impl Executor {
             }
         };
         Box::pin(kube.view()).await
+    }
+
+    /// The first run has just passed the `busy` check, but a resume may come days later.
+    async fn rival(&self, entry: &Entry, seen: &Seen) -> Result<Option<String>, AwsError> {
+        let resumed = entry.events().filter(|event| matches!(event, Event::Run { .. })).count() > 1;
+        let creates = resumed && entry.replacement().is_some() && !entry.is_aborting();
+        let Some(group) = seen.group.as_ref().filter(|_| creates) else { return Ok(None) };
+        let (_, tagged, unread) = self.read_siblings(group).await;
+        let rival = tagged.into_iter().find(|other| other.intent.id != entry.intent.id && other.concerns(&group.id));
+        match unread.filter(|error| rival.is_none() && error.cause != Cause::Denied) {
+            Some(error) => Err(error),
+            None => Ok(rival.map(|other| other.intent.id)),
+        }
     }
 
     async fn lost_versions(&self, entry: &Entry) -> Result<Vec<TemplateVersion>, AwsError> {

@@ -86,7 +86,10 @@ fn replacement(request: &Request, facts: &Facts, after: &TypeList) -> Replacemen
         new_name: request.name.clone().unwrap_or_else(free_name),
         nodes: sizing::nodes_needed(group, after, &facts.catalogue),
         old_sizes: sizing::live_sizes(group),
-        old_nodes: group.asg().map_or(0, |asg| asg.in_service().count() as u32),
+        old_nodes: match (group.asg(), &facts.cluster) {
+            (Some(asg), Some(Ok(view))) => view.ready(&asg.instances) as u32,
+            (asg, _) => asg.map_or(0, |asg| asg.in_service().count() as u32),
+        },
         new_version: type_is_in_template(group),
     }
 }

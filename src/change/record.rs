@@ -48,7 +48,7 @@ pub struct Replacement {
     /// The new group's size, and its minimum until the end.
     pub nodes: u32,
     pub old_sizes: Sizes,
-    /// How many nodes the old group had in service.
+    /// How many nodes the old group had Ready, or in service where the cluster could not be seen.
     pub old_nodes: u32,
     /// Whether the old type is in the launch template, so that the new group needs a new version.
     pub new_version: bool,

@@ -122,6 +122,11 @@ impl<'a> Run<'a> {
     /// The steps that send nothing.
     async fn settle(&mut self, next: Next) -> Turn {
         match next {
+            Next::LastWait(wait) if self.waited_for(&wait) >= wait.limit => {
+                self.end(Ending::Failed, Event::Failed { reason: wait.advice })
+            }
+            // Never its own limit, at which it would pause.
+            Next::LastWait(wait) => self.wait(Wait { limit: Duration::MAX, ..wait }).await,
             Next::Wait(wait) => self.wait(wait).await,
             Next::Note(event) => {
                 if matches!(event, Event::Drained | Event::Round(_)) {
@@ -233,13 +238,14 @@ impl<'a> Run<'a> {
             .await
     }
 
+    /// Starts the clock when the subject is a new one.
+    fn waited_for(&mut self, wait: &Wait) -> Duration {
+        self.waiting.take_if(|(subject, _)| *subject != wait.subject);
+        self.waiting.get_or_insert_with(|| (wait.subject.clone(), Instant::now())).1.elapsed()
+    }
+
     async fn wait(&mut self, wait: Wait) -> Turn {
-        let since = match self.waiting.take() {
-            Some((subject, since)) if subject == wait.subject => since,
-            _ => Instant::now(),
-        };
-        self.waiting = Some((wait.subject, since));
-        let waited = since.elapsed();
+        let waited = self.waited_for(&wait);
         if waited >= wait.limit {
             let waited = jiff::SignedDuration::from_secs(waited.as_secs().cast_signed());
             let reason = format!("waited {waited:#} for: {}. {}", wait.text, wait.advice);

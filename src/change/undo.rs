@@ -49,9 +49,12 @@ pub fn changed_since(undone: &Intent, group: &Group) -> Option<String> {
         // A plain template that became a mixed policy got AWS's default strategy.
         let strategy = |basis: &Basis| basis.distribution.clone().unwrap_or_default();
         let edited_asg = group.effective().types().is_some_and(|effective| *effective != list);
+        // `$Latest` and `$Default` can come to name another type while the reference stays the same.
+        let plain_type = group.template().filter(|_| !group.is_managed()).map(|it| it.in_use.instance_type.as_ref());
+        let other_type = then.overrides.is_empty() && plain_type.is_some_and(|kind| kind != undone.before.first());
         let noun = match &undone.work {
             Work::Asg { overrides } if *overrides != now.overrides => "weights or per-type templates",
-            Work::Asg { .. } if template_moved() => "launch template",
+            Work::Asg { .. } if template_moved() || other_type => "launch template",
             Work::Asg { .. } if strategy(then) != strategy(&now) => "allocation strategy",
             Work::Asg { .. } | Work::Template if then.arn != now.arn => "identity",
             Work::Asg { .. } | Work::Template if then.subnets != now.subnets => "subnets",

@@ -48,7 +48,7 @@ mod workload;
 pub use by_hand::ByHand;
 pub use client::Kube;
 pub use decide::{Choices, Drain};
-pub use error::KubeError;
+pub use error::{KubeCause, KubeError};
 pub use marks::{EXCLUDED, TAINT_KEY};
 pub use probe::probe;
 pub use progress::{Progress, Wait};

@@ -3,8 +3,8 @@
 use super::{CheckCode, Checks, Status, unread};
 use crate::change::request::type_is_in_template;
 use crate::change::sections::failing_launch;
-use crate::change::{Facts, Plan, Route, cloning, plan, undo};
-use crate::fleet::{Group, Layer, text};
+use crate::change::{Facts, Plan, Route, cloning, plan, sizing, undo};
+use crate::fleet::{Group, InstanceType, Layer, Lookup, text};
 
 pub(super) fn check(checks: &mut Checks, plan: &Plan, facts: &Facts) {
     let group = &*plan.group;
@@ -185,7 +185,22 @@ fn clone(checks: &mut Checks, plan: &Plan, facts: &Facts) {
             checks.add(CheckCode::NameInUse, Status::Unknown, why);
         }
     }
-    let excess = cloning::tags(group, "", replacement).len().saturating_sub(cloning::TAG_LIMIT);
+    if let Some(error) = &facts.unread_sibling {
+        checks.add(
+            CheckCode::Busy,
+            Status::Unknown,
+            format!("cannot tell whether a colleague is replacing it: {error}"),
+        );
+    }
+    let misspelt = plan.after.iter().any(|kind| facts.catalogue.specs.lookup(kind) == Lookup::Absent);
+    if !plan.after.is_empty() && !misspelt && sizing::by_resources(group, &plan.after, &facts.catalogue).is_none() {
+        let unknown = |kind: &&InstanceType| facts.catalogue.specs.get(kind).is_none();
+        let kinds = text::join(group.all_types().iter().chain(plan.after.iter()).filter(unknown), ", ");
+        let why = format!("the new group is sized node for node, and may be too small: EC2 has not described {kinds}");
+        checks.add(CheckCode::UnknownType, Status::Unknown, why);
+    }
+    // An abort adds one more.
+    let excess = (cloning::tags(group, "", replacement).len() + 1).saturating_sub(cloning::TAG_LIMIT);
     let crowded = || format!("no room for the tags that mark the change: remove {}", text::count(excess, "tag"));
     checks.judge(CheckCode::CannotClone, (excess > 0).then(crowded));
     if replacement.new_version && plan.after.len() > 1 {

@@ -2,11 +2,11 @@
 
 use std::ops::ControlFlow::{Break, Continue};
 
-use super::{Gate, Next, Pause, Situation, Wait, wait};
-use crate::change::record::Event;
+use super::{Gate, Next, Pause, Situation, Wait, instances, wait};
+use crate::change::record::{Event, Step};
 use crate::change::{Consent, Need, Patience};
 use crate::fleet::{Group, GroupId, Instance};
-use crate::k8s::{self, ByHand, Choices, ClusterView};
+use crate::k8s::{self, ByHand, Choices, ClusterView, KubeCause};
 
 impl Consent {
     pub(in crate::change) fn choices(&self) -> Choices {
@@ -22,15 +22,37 @@ pub fn blind(situation: &Situation) -> String {
     }
 }
 
+/// Whether the operator's word may stand in for a view of the cluster. It never overrides pods that could be seen.
+fn takes_word(situation: &Situation) -> bool {
+    let this_run = situation.entry.since(|event| matches!(event, Event::Run { .. }));
+    let just_created = this_run.iter().any(|it| matches!(it.event, Event::Sending { step: Step::CreateGroup, .. }));
+    let could_be_seen = match &situation.seen.cluster {
+        Some(Err(error)) => {
+            error.cause == KubeCause::Busy || (error.cause == KubeCause::Setup && situation.kube_context.is_some())
+        }
+        _ => false,
+    };
+    situation.consent.grants(Need::AssumeDrained) && !(just_created || could_be_seen || situation.seen.cluster_answered)
+}
+
+/// Continues once `from` is empty: drained from here, or by hand on the operator's word.
+pub fn empty(situation: &Situation, from: &Group, onto: &Group, first: Vec<String>) -> Gate {
+    match view_or_word(situation, &from.id, first)? {
+        Some(view) => evacuate(situation, view, instances(Some(from)), instances(Some(onto))),
+        // Load balancers get their time from here on, since nobody knows when the drain by hand ended.
+        None if !is_noted(situation) => Break(Next::Note(Event::Drained)),
+        None => Continue(()),
+    }
+}
+
+fn is_noted(situation: &Situation) -> bool {
+    situation.entry.leg().iter().any(|record| record.event == Event::Drained)
+}
+
 /// The cluster, or `None` when it cannot be seen and the operator has vouched for the drain of `group`.
-pub fn view_or_word<'a>(
-    situation: &Situation<'a>,
-    group: &GroupId,
-    first: Vec<String>,
-) -> Gate<Option<&'a ClusterView>> {
+fn view_or_word<'a>(situation: &Situation<'a>, group: &GroupId, first: Vec<String>) -> Gate<Option<&'a ClusterView>> {
     let seen = situation.seen;
-    // An API that answered a moment ago may have shown pods, and the operator's word never overrides those.
-    if seen.view().is_some() || (situation.consent.grants(Need::AssumeDrained) && !seen.cluster_answered) {
+    if seen.view().is_some() || takes_word(situation) {
         return Continue(seen.view());
     }
     let drain = ByHand {
@@ -63,7 +85,7 @@ pub fn evacuate(situation: &Situation, view: &ClusterView, from: &[Instance], on
     if !(covered && remains.allow_deletion(situation.consent.grants(Need::AssumeDrained))) {
         return Break(Next::Drain { from: from.to_vec(), onto: onto.to_vec() });
     }
-    if situation.seen.drain_worked || !situation.entry.leg().iter().any(|record| record.event == Event::Drained) {
+    if situation.seen.drain_worked || !is_noted(situation) {
         return Break(Next::Note(Event::Drained));
     }
     Continue(())

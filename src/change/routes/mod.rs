@@ -45,6 +45,8 @@ pub enum Next {
     /// Only journal something that has been seen.
     Note(Event),
     Wait(Wait),
+    /// A wait that ends the change as failed when it runs out, because resuming could not help.
+    LastWait(Wait),
     Pause(Pause),
     /// Something is wrong, and there is still something to resume or abort.
     Stop(String),

@@ -2,6 +2,8 @@
 
 use std::ops::ControlFlow::{Break, Continue};
 
+use jiff::SignedDuration;
+
 use super::{
     Gate, Next, Pause, Phase, Situation, as_planned, drain, instances, status, template, trouble, wait, write,
 };
@@ -11,6 +13,9 @@ use crate::change::perform::Write;
 use crate::change::record::{Event, Replacement, Step};
 use crate::change::{Entry, Need, cloning, sizing, takeover};
 use crate::fleet::{Group, TAG_CHANGE};
+
+/// Less than it takes to delete a group and make another of its name.
+const CLOCKS_DIFFER: SignedDuration = SignedDuration::from_mins(2);
 
 pub fn phases(old: &str, replacement: &Replacement) -> Vec<Phase> {
     let new = &replacement.new_name;
@@ -35,11 +40,14 @@ pub fn is_retired(entry: &Entry, seen: &Seen) -> bool {
     source(entry, seen).is_none_or(|old| status(old) == "DELETING")
 }
 
-/// The group of the new name, if this change made it. Its tag goes only once the old group has.
+/// The group of the new name, if this change made it. Its tag goes at the end, or sooner if a deploy strips it.
 pub fn own_clone<'a>(entry: &Entry, seen: &'a Seen) -> Option<&'a Group> {
+    let first_seen = entry.records.iter().find(|record| record.event == Event::Created).map(|record| record.at);
     seen.new.as_ref().filter(|new| match new.tags().and_then(|tags| tags.get(TAG_CHANGE)) {
         Some(id) => *id == entry.intent.id,
-        None => entry.has(&Event::Created) && source(entry, seen).is_none(),
+        None => first_seen.is_some_and(|at| {
+            new.nodegroup().and_then(|it| it.created_at).is_some_and(|made| made <= at + CLOCKS_DIFFER)
+        }),
     })
 }
 
@@ -64,11 +72,17 @@ fn create(situation: &Situation) -> Gate {
     let name = &replacement.new_name;
     let Some(new) = own_clone(entry, seen) else {
         return match (&seen.new, entry.has(&Event::Created)) {
-            (Some(_), true) => Break(Next::Stop(format!("{name} no longer carries this change's tag"))),
+            (_, true) if entry.sent(Step::DeleteOld) || is_retired(entry, seen) => {
+                Break(Next::Fail(format!("{name} has been deleted, and {old} was already on its way out")))
+            }
+            (Some(_), true) => Break(Next::Stop(format!("another group has taken the name {name}; abort the change"))),
             (Some(_), false) => Break(Next::Fail(format!("name-in-use: someone else has just created {name}"))),
             (None, true) => Break(Next::Stop(format!("{name} has been deleted; abort the change to restore {old}"))),
             (None, false) if entry.accepted(Step::CreateGroup) => {
                 wait("appear", format!("EKS to show {name}"), patience.settle, "If it was deleted, abort the change.")
+            }
+            (None, false) if let Some(rival) = &seen.rival => {
+                Break(Next::Fail(format!("busy: change {rival} has begun to replace {old} meanwhile")))
             }
             (None, false) => {
                 let spec = cloning::spec(as_planned(situation)?, entry, replacement);
@@ -138,10 +152,7 @@ pub fn idle(situation: &Situation, group: &Group) -> Gate {
 fn empty(situation: &Situation) -> Gate {
     let Some((old, new)) = pair(situation) else { return Continue(()) };
     attached_alike(old, new)?;
-    match drain::view_or_word(situation, &old.id, Vec::new())? {
-        Some(view) => drain::evacuate(situation, view, instances(Some(old)), instances(Some(new))),
-        None => Continue(()),
-    }
+    drain::empty(situation, old, new, Vec::new())
 }
 
 /// Pauses until every load balancer and target group of `from`'s ASG is on `onto`'s too.
@@ -182,9 +193,10 @@ fn delete(situation: &Situation) -> Gate {
 pub fn release(situation: &Situation) -> Gate {
     let (entry, seen, patience) = (situation.entry, situation.seen, situation.patience);
     let Some(new) = own_clone(entry, seen) else { return Continue(()) };
-    let (name, sizes, min) = (&new.id.name, sizing::live_sizes(new), replacement(situation)?.old_sizes.min);
-    let Some(nodegroup) = new.nodegroup().filter(|it| it.tags.contains_key(TAG_CHANGE)) else { return Continue(()) };
-    if sizes.min > min {
+    let (name, sizes, replacement) = (&new.id.name, sizing::live_sizes(new), replacement(situation)?);
+    let (min, tagged) = (replacement.old_sizes.min, new.nodegroup().filter(|it| it.tags.contains_key(TAG_CHANGE)));
+    // Without the tag, a minimum other than the held one is someone's own choice.
+    if sizes.min > min && (tagged.is_some() || sizes.min == replacement.nodes) {
         idle(situation, new)?;
         if entry.accepted_just_now(Step::ReleaseNew) {
             return wait("release", format!("the minimum of {name} to read back"), patience.settle, "");
@@ -197,9 +209,7 @@ pub fn release(situation: &Situation) -> Gate {
     if let Some(old) = source(entry, seen) {
         return gone(situation, old);
     }
-    if entry.accepted_just_now(Step::Untag) {
-        return Continue(());
-    }
+    let Some(nodegroup) = tagged.filter(|_| !entry.accepted_just_now(Step::Untag)) else { return Continue(()) };
     write(Step::Untag, Write::Untag { arn: nodegroup.arn.clone() })
 }
 

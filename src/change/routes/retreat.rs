@@ -122,10 +122,7 @@ fn empty(situation: &Situation) -> Gate {
         format!("kubectl{context} taint nodes {nodes} {TAINT_KEY}-"),
         format!("kubectl{context} label nodes {nodes} {EXCLUDED}-"),
     ];
-    match drain::view_or_word(situation, &new.id, reopen)? {
-        Some(view) => drain::evacuate(situation, view, instances(Some(new)), instances(Some(old))),
-        None => Continue(()),
-    }
+    drain::empty(situation, new, old, reopen)
 }
 
 fn delete(situation: &Situation) -> Gate {

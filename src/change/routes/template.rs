@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow::{Break, Continue};
 
-use super::{Gate, Next, Phase, Situation, as_planned, status, trouble, wait, write};
+use super::{Gate, Next, Phase, Situation, Wait, as_planned, status, trouble, wait, write};
 use crate::aws::write::{NewVersion, VersionUpdate};
 use crate::change::observe::Seen;
 use crate::change::perform::Write;
@@ -105,9 +105,14 @@ fn follow(situation: &Situation) -> Gate {
     if is_in_use(entry, seen) {
         return Continue(());
     }
+    let (subject, text) = ("read back", "the group to name the new template version".to_owned());
     let advice = match &seen.update {
+        Some(Ok(_)) => {
+            let advice = format!("EKS's update finished, but {} is on another template version now", group.id);
+            return Break(Next::LastWait(Wait { subject: subject.into(), text, limit: patience.settle, advice }));
+        }
         Some(Err(error)) => format!("The update itself could not be read: {error}"),
-        _ => "Look at the group's updates in EKS.".into(),
+        None => "Look at the group's updates in EKS.".into(),
     };
-    wait("read back", "the group to name the new template version".into(), patience.settle, advice)
+    wait(subject, text, patience.settle, advice)
 }

@@ -2,6 +2,7 @@
 
 mod aborting;
 mod crashes;
+mod interference;
 mod journal;
 mod lists;
 mod planning;

@@ -151,7 +151,7 @@ fn the_group_s_state_can_block_and_no_flag_lifts_that() {
         (|_, asg| asg.operator = Some("ecs.amazonaws.com".into()), Route::Replace, &["operated-elsewhere"]),
         (|_, asg| asg.overrides[0].requirements = Some("2 vCPU".into()), Route::Asg, &["wrong-route"]),
         (
-            |group, _| group.tags = (0..47).map(|it| (it.to_string(), String::new())).collect(),
+            |group, _| group.tags = (0..46).map(|it| (it.to_string(), String::new())).collect(),
             Route::Replace,
             &["cannot-clone"],
         ),

@@ -57,12 +57,16 @@ pub enum Command {
         #[command(flatten)]
         retire: Retire,
         #[command(flatten)]
+        vouch: Vouch,
+        #[command(flatten)]
         running: Running,
     },
     /// Take an unfinished change back to where it started
     Abort {
         /// A change's id, or `last` for the newest unfinished one
         id: String,
+        #[command(flatten)]
+        vouch: Vouch,
         #[command(flatten)]
         running: Running,
     },
@@ -118,14 +122,19 @@ pub struct Retire {
     delete_old: bool,
 }
 
+/// Only for a change that has paused, since nobody can have drained onto a group that does not exist yet.
+#[derive(Debug, clap::Args)]
+pub struct Vouch {
+    /// Take nodes that cannot be seen as drained. It never overrides pods that can be seen
+    #[arg(long)]
+    assume_drained: bool,
+}
+
 #[derive(Debug, clap::Args)]
 pub struct Running {
     /// Confirm without typing the group's name; needed when there is no terminal
     #[arg(short, long)]
     pub yes: bool,
-    /// Take nodes that cannot be seen as drained. It never overrides pods that can be seen
-    #[arg(long)]
-    assume_drained: bool,
     /// Evict pods that no controller will recreate
     #[arg(long)]
     evict_bare_pods: bool,
@@ -168,13 +177,15 @@ impl Retire {
     }
 }
 
+impl Vouch {
+    pub fn needs(&self) -> Vec<Need> {
+        self.assume_drained.then_some(Need::AssumeDrained).into_iter().collect()
+    }
+}
+
 impl Running {
     pub fn needs(&self) -> impl Iterator<Item = Need> {
-        let flags = [
-            (self.assume_drained, Need::AssumeDrained),
-            (self.evict_bare_pods, Need::EvictBarePods),
-            (self.evict_local_data, Need::EvictLocalData),
-        ];
+        let flags = [(self.evict_bare_pods, Need::EvictBarePods), (self.evict_local_data, Need::EvictLocalData)];
         flags.into_iter().filter_map(|(given, need)| given.then_some(need))
     }
 

@@ -65,10 +65,19 @@ async fn dispatch(context: &Context, command: Command, report: &mut Report) -> a
             let (executor, plan) = make_plan(context, aws, group, &request, report).await;
             carry_out(executor, plan, &running, retire.needs(), source.patch.as_deref(), report).await
         }
-        Command::Resume { id, source, retire, running } => {
-            go_on(context, &id, false, &running, retire.needs(), source.patch.as_deref(), report).await
+        Command::Resume { id, source, retire, vouch, running } => {
+            go_on(
+                context,
+                &id,
+                false,
+                &running,
+                [retire.needs(), vouch.needs()].concat(),
+                source.patch.as_deref(),
+                report,
+            )
+            .await
         }
-        Command::Abort { id, running } => go_on(context, &id, true, &running, Vec::new(), None, report).await,
+        Command::Abort { id, vouch, running } => go_on(context, &id, true, &running, vouch.needs(), None, report).await,
         Command::History { .. } => Ok(Exit::Clean),
     }
 }
