@@ -8,4 +8,4 @@ mod timeline;
 
 pub use cost::{cost_lines, hourly, monthly_difference};
 pub use suggest::{Suggestion, suggest};
-pub use timeline::{Event, timeline};
+pub use timeline::timeline;

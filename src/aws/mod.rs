@@ -21,5 +21,4 @@ pub use connector::{Connection, Connector, Target};
 pub use mfa::MfaRequest;
 pub use permissions::READS;
 pub use poll::{PollOptions, Poller, read_once};
-pub use read::ClusterAccess;
 pub use token::KubeToken;

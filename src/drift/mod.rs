@@ -36,12 +36,6 @@ pub struct Row {
     pub verdict: Verdict,
 }
 
-impl Row {
-    pub fn finding(&self, code: Code) -> Option<&Finding> {
-        self.findings.iter().find(|finding| finding.code == code)
-    }
-}
-
 /// What the rules read, and where they write.
 struct Case<'a> {
     group: &'a Group,

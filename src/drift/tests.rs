@@ -254,7 +254,7 @@ fn what_cannot_be_read_is_unknown_and_names_the_action() {
         scene.sim.inject(Fault::on(action, Effect::Deny));
         let row = &judge(&scene, None, &[])["web"];
         assert_eq!(row.verdict, Verdict::Unknown, "{action}");
-        assert!(row.finding(Code::Unreadable).unwrap().message.contains(action));
+        assert!(row.findings.iter().any(|it| it.code == Code::Unreadable && it.message.contains(action)));
     }
 }
 

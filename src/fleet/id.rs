@@ -42,12 +42,6 @@ pub struct GroupId {
     pub name: String,
 }
 
-impl GroupId {
-    pub fn is_named(&self, name: &GroupName) -> bool {
-        self.cluster == name.cluster && self.name == name.name
-    }
-}
-
 impl fmt::Display for GroupId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}", self.cluster, self.name)

@@ -151,7 +151,7 @@ fn suggest_prices_what_it_can_and_rebuilds_a_damaged_cache() {
 fn the_demo_touches_no_account_and_no_file_of_the_users() {
     let mut account = Account::new(FLEET);
     account.set("AWS_PROFILE", "absent");
-    account.set("HTTP_PROXY", &account.sim.url().to_owned());
+    account.set("HTTP_PROXY", &account.env["AWS_ENDPOINT_URL"].clone());
     let run = account.run("--demo check -o json").exits(1);
     assert_eq!(run.json()["simulated"], true);
     assert_eq!(run.group("ci/builders")["declared"], json!(["m5.large"]));

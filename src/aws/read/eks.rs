@@ -5,7 +5,7 @@ use base64::engine::general_purpose::STANDARD;
 
 use super::{convert, every_page, if_found};
 use crate::aws::Aws;
-use crate::fleet::{AwsError, Cause, Nodegroup, Tags, Update};
+use crate::fleet::{AwsError, Cause, Nodegroup, Update};
 
 /// EKS lists updates by id alone, and each costs a call to describe.
 const MOST_UPDATES: usize = 20;
@@ -15,8 +15,6 @@ const MOST_UPDATES: usize = 20;
 pub struct ClusterAccess {
     pub endpoint: String,
     pub ca_pem: Vec<u8>,
-    pub version: Option<String>,
-    pub tags: Tags,
 }
 
 fn hollow(action: &'static str) -> AwsError {
@@ -41,8 +39,6 @@ impl Aws {
         Ok(ClusterAccess {
             endpoint: cluster.endpoint.unwrap_or_default(),
             ca_pem: authority.and_then(|data| STANDARD.decode(data).ok()).unwrap_or_default(),
-            version: cluster.version,
-            tags: cluster.tags.into_iter().flatten().collect(),
         })
     }
 

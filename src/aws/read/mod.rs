@@ -8,7 +8,6 @@ mod eks;
 mod group;
 
 pub(super) use catalogue::CatalogueCache;
-pub use eks::ClusterAccess;
 pub(super) use group::{Depth, SharedReads};
 
 use jiff::Timestamp;

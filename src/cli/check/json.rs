@@ -22,6 +22,7 @@ struct Document<'a> {
     skipped: Vec<Value>,
     groups: Vec<GroupEntry<'a>>,
     unmatched: &'a [Unmatched],
+    not_read: &'a [String],
     passed_over: usize,
 }
 
@@ -91,6 +92,7 @@ pub fn print(report: &Report) {
         skipped: skipped.collect(),
         groups: report.rows.iter().map(entry).collect(),
         unmatched: &report.unmatched,
+        not_read: &report.not_read,
         passed_over: report.passed_over,
     });
 }

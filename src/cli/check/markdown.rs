@@ -13,7 +13,11 @@ pub fn print(report: &Report) {
     });
     let unmatched =
         report.unmatched.iter().map(|declaration| format!("No live group: {}", escape(&declaration.to_string())));
-    let remarks: Vec<String> = problems.chain(skipped).chain(unmatched).collect();
+    let remarks: Vec<String> = problems
+        .chain(skipped)
+        .chain(unmatched)
+        .chain(report.not_read.iter().map(|it| format!("Not read: {}", escape(it))))
+        .collect();
     if !remarks.is_empty() {
         out::line("");
         remarks.iter().for_each(|remark| out::line(format_args!("- {remark}")));

@@ -45,6 +45,8 @@ struct Report {
     rows: Vec<Row>,
     problems: Vec<Problem>,
     unmatched: Vec<Unmatched>,
+    /// What the declared files refer to, but could not be followed.
+    not_read: Vec<String>,
     passed_over: usize,
     simulated: bool,
     at: Timestamp,
@@ -102,6 +104,7 @@ impl Report {
             rows,
             problems,
             unmatched,
+            not_read: declarations.notices().iter().map(ToString::to_string).collect(),
             passed_over: declarations.passed_over(),
             simulated: context.simulated,
             at,

@@ -38,6 +38,7 @@ pub fn print(report: &Report) {
         out::paragraph("", &format!("Skipped {code} for {}: {reason}", text::count(groups.len(), "group")));
     }
     report.unmatched.iter().for_each(|declaration| out::paragraph("", &format!("No live group: {declaration}")));
+    report.not_read.iter().for_each(|notice| out::paragraph("", &format!("Not read: {notice}")));
     if report.passed_over > 0 {
         out::line(format_args!("Passed over {}.", text::count(report.passed_over, "unrelated file")));
     }
