@@ -7,7 +7,7 @@ use crate::tui::state::{App, Offer};
 
 struct Hint {
     line: Line,
-    enabled: bool,
+
     /// The ways out, which stay however narrow the screen is.
     essential: bool,
 }
@@ -23,9 +23,7 @@ pub fn footer(app: &App, width: usize) -> Line {
     let mut hints: Vec<Hint> = bindings.chunk_by(|a, b| a.word == b.word).filter_map(|same| hint(app, same)).collect();
     while hints.iter().map(|hint| hint.line.width()).sum::<usize>() > width + 1 {
         let Some(last) = hints.iter().rposition(|hint| !hint.essential) else { break };
-        // What can be done now is worth more than what cannot.
-        let idle = hints.iter().rposition(|hint| !hint.enabled && !hint.essential);
-        hints.remove(if hints[last].enabled && width < 80 { idle.unwrap_or(last) } else { last });
+        hints.remove(last);
     }
     let mut footer: Line = hints.into_iter().flat_map(|hint| hint.line).collect();
     footer.spans.pop();
@@ -40,7 +38,6 @@ fn hint(app: &App, same: &[&Binding]) -> Option<Hint> {
     let (key_style, word_style) = if enabled { (theme.accent, theme.text) } else { (theme.muted, theme.muted) };
     Some(Hint {
         line: vec![gap(1), span(keys, key_style), gap(1), span(word, word_style), gap(1)].into(),
-        enabled,
         essential: matches!(first.action, Action::Back | Action::Help | Action::Quit),
     })
 }
