@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Case;
-use crate::fleet::{Code, Finding, Severity, TypeList, text};
+use crate::fleet::{Code, Finding, Group, Severity, TypeList, text};
 
 pub fn judge(case: &mut Case<'_>) {
     unrequested(case);
@@ -25,7 +25,7 @@ fn unrequested(case: &mut Case<'_>) {
     let (group, strays) = (case.group, case.group.unrequested());
     let Some(requested) = case.requested.types().filter(|_| !strays.is_empty()) else { return };
     let message = format!("It runs {}, but requests {requested}.", text::tally(&strays));
-    let updating = group.nodegroup().is_some_and(|nodegroup| nodegroup.status == "UPDATING");
+    let updating = group.is_updating() && !only_reconfiguring(group);
     if updating || (group.refreshing.value() == Some(&true) && group.refreshing.error().is_none()) {
         let what = if updating { "An EKS update" } else { "An instance refresh" };
         return case.report(Finding::new(
@@ -41,6 +41,13 @@ fn unrequested(case: &mut Case<'_>) {
         true => finding.with_fix("Settle the ASG's list first, since it still launches that type."),
         false => finding.with_fix(format!("`nodedrift roll {}` replaces just those nodes.", group.id)),
     });
+}
+
+/// A change of size, labels or taints is an update too, but replaces no node.
+fn only_reconfiguring(group: &Group) -> bool {
+    let mut running =
+        group.past.updates.value().into_iter().flatten().filter(|update| update.status == "InProgress").peekable();
+    running.peek().is_some() && running.all(|update| update.kind == "ConfigUpdate")
 }
 
 fn fallback(case: &mut Case<'_>, listed: &TypeList) {

@@ -130,6 +130,20 @@ fn what_only_looks_like_drift_is_not() {
 }
 
 #[test]
+fn an_update_of_the_configuration_excuses_no_stray_node() {
+    let scene =
+        scene("types = ['m5.large']; running = { 'm4.large' = 1 }; status = 'UPDATING'; updates = [{ age = '1m' }]");
+    let verdict = |kind: &str| {
+        let mut group = Group::clone(&read(&scene).groups[0]);
+        let mut updates = group.past.updates.value().unwrap().clone();
+        (updates[0].kind, updates[0].status) = (kind.into(), "InProgress".into());
+        group.past.updates.record(Ok(updates), Timestamp::now());
+        assess(Arc::new(group), Arc::default(), None, &[], Timestamp::now()).verdict
+    };
+    assert_eq!((verdict("ConfigUpdate"), verdict("VersionUpdate")), (Verdict::Drift, Verdict::Ok));
+}
+
+#[test]
 fn attributes_leave_no_list_to_differ_from() {
     let row = one(
         "self_managed = true; requirements = { VCpuCount = { Min = 2, Max = 4 }, MemoryMiB = { Min = 4096 } }; running = { 'c5.large' = 1 }",

@@ -59,6 +59,10 @@ impl Group {
         self.kind == Kind::Managed
     }
 
+    pub fn is_updating(&self) -> bool {
+        self.nodegroup().is_some_and(|nodegroup| nodegroup.status == "UPDATING")
+    }
+
     pub fn nodegroup(&self) -> Option<&Nodegroup> {
         self.nodegroup.value()
     }

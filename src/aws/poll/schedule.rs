@@ -85,9 +85,8 @@ pub fn is_suspicious(group: &Group) -> bool {
 
 /// How deep to read the selected group. Its past costs a call for each EKS update, so it is read only when it may have grown.
 pub fn selected_depth(group: &Group, now: Timestamp) -> Depth {
-    let updating = group.nodegroup().is_some_and(|nodegroup| nodegroup.status == "UPDATING");
     let seen_updating =
         group.past.updates.value().is_some_and(|all| all.iter().any(|update| update.status == "InProgress"));
     let outdated = group.past.template_versions.tried_at().is_none_or(|at| now.duration_since(at) > PAST_LASTS);
-    if outdated || updating != seen_updating { Depth::Past } else { Depth::Details }
+    if outdated || group.is_updating() != seen_updating { Depth::Past } else { Depth::Details }
 }

@@ -113,12 +113,15 @@ impl Aws {
         self.read_launch_settings(group, shared).await;
         let images = self.read_images(group, shared).await;
         group.images.record(images, Timestamp::now());
+        let strays = !group.unrequested().is_empty();
         if depth == Depth::Past {
             self.read_past(group).await;
+        } else if strays && group.is_updating() {
+            read_if(true, &mut group.past.updates, self.updates(&group.id.cluster, &group.id.name)).await;
         }
         let Some(asg) = group.asg.value().cloned().flatten() else { return };
         let detailed = depth >= Depth::Details;
-        let (strays, needs_facts) = (!group.unrequested().is_empty(), needs_instance_facts(group, &asg));
+        let needs_facts = needs_instance_facts(group, &asg);
         tokio::join!(
             read_if(detailed || asg.is_short(), &mut group.activities, self.activities(&asg.name)),
             read_if(detailed || needs_facts, &mut group.instance_facts, self.instance_facts(&asg.name)),
