@@ -28,7 +28,12 @@ fn dollars(amount: f64) -> String {
 }
 
 fn signed_dollars(amount: f64) -> String {
-    format!("{}{}", if amount < 0.0 { '-' } else { '+' }, dollars(amount.abs()))
+    let sign = match (amount * 100.0).round() {
+        0.0 => "",
+        cents if cents < 0.0 => "-",
+        _ => "+",
+    };
+    format!("{sign}{}", dollars(amount.abs()))
 }
 
 fn nodes(group: &Group) -> Vec<(&Instance, &InstanceType)> {

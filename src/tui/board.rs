@@ -39,6 +39,8 @@ pub struct Board {
     pub entries: Vec<Arc<Entry>>,
     pub matches: Arc<Matches>,
     pub file_errors: Vec<String>,
+    /// What the files refer to, but could not be followed.
+    pub not_read: Vec<String>,
     pub passed_over: usize,
     pub history: Arc<History>,
     pub changes: Vec<PastChange>,
@@ -101,7 +103,7 @@ fn keywords(row: &Row) -> String {
     let group = &row.group;
     let id = &group.id;
     let mut words = format!("{id} {} {} {} {}", id.account, id.region, row.verdict.as_str(), group.all_types());
-    let _ = write!(words, " {} {}", group.purchase(), if group.is_managed() { "managed" } else { "self-managed" });
+    let _ = write!(words, " {} {}", group.purchase(), group.kind.as_str());
     let declared = row.declared.iter().flat_map(|declared| &declared.types).map(TypeList::to_string);
     for word in declared.chain(row.findings.iter().map(|finding| finding.code.to_string())) {
         let _ = write!(words, " {word}");
@@ -118,7 +120,7 @@ impl Board {
         history: Arc<History>,
         now: Timestamp,
     ) -> Self {
-        // Two profiles can lead to the same account and region.
+        // A managed group and an ASG can have the same name.
         let mut seen = HashSet::new();
         let found: Vec<(&Arc<Group>, &Snapshot)> = (snapshots.iter())
             .flat_map(|snapshot| snapshot.groups.iter().map(move |group| (group, &**snapshot)))
@@ -151,6 +153,7 @@ impl Board {
             entries,
             matches: Arc::new(matches),
             file_errors: declarations.errors().iter().map(ToString::to_string).collect(),
+            not_read: declarations.notices().iter().map(ToString::to_string).collect(),
             passed_over: declarations.passed_over(),
             unfinished: change::unfinished(&history, &groups),
             history,
@@ -170,9 +173,7 @@ impl Board {
 
     /// The snapshots of the group's account and region.
     pub fn snapshots_of(&self, id: &GroupId) -> impl Iterator<Item = &Arc<Snapshot>> {
-        self.snapshots.iter().filter(move |snapshot| {
-            snapshot.region == id.region && snapshot.identity.as_ref().is_some_and(|it| it.account == id.account)
-        })
+        self.snapshots.iter().filter(move |snapshot| snapshot.holds(id))
     }
 
     /// Whether every account and region has answered once, well or badly.

@@ -194,3 +194,15 @@ fn an_mfa_code_is_asked_for_once_on_screen() {
     session.sees("mfa/oncall").keys("123456\r").sees("1 drift").loses("reading");
     assert_eq!(account.sim.count("sts:AssumeRole"), 1);
 }
+
+#[test]
+fn a_mistyped_cluster_or_expect_is_named_beside_the_rows() {
+    let account = Account::new(FLEET);
+    Session::dashboard(&account, "--cluster prod --cluster cj")
+        .sees("prod/web")
+        .sees("no cluster cj. Did you mean ci?");
+    Session::dashboard(&account, "--expect prod/wbe=m5.large")
+        .sees("prod/wbe")
+        .keys("!")
+        .sees("Did you mean prod/web?");
+}

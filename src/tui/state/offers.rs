@@ -130,6 +130,9 @@ impl App {
             Edit if !listed => {
                 Offer::Disabled("It has no list of types to edit: it is unread, or chosen by attributes.")
             }
+            Fix if entry.fix_types().is_none() && !entry.group().unrequested().is_empty() => {
+                Offer::Absent(Some("Its list needs no edit, but some nodes are stale: R plans to replace them."))
+            }
             Fix => {
                 shown_if(listed && entry.fix_types().is_some(), "None of its findings is fixed by editing the list.")
             }

@@ -2,7 +2,7 @@
 
 use ratatui::style::Style;
 
-use super::lines::{Line, cut, gap, hang, line, plain, rule, span, spread, stack, trail_off, wrap};
+use super::lines::{Line, cut, gap, hang, line, rule, span, spread, stack, trail_off, wrap};
 use super::{details, inset, layers, marks, notices, table};
 use crate::fleet::{Finding, Origin, Verdict, text};
 use crate::tui::board::Entry;
@@ -125,7 +125,12 @@ fn gist(app: &App, entry: &Entry, width: usize, height: usize) -> Vec<Line> {
         let (glyph, style) = marks::severity(finding.severity, theme);
         hang(vec![span(glyph, style), gap(1)], &brief(&finding.message), Style::new(), width)
     };
-    let mut said: Vec<Line> = row.findings.iter().flat_map(message).collect();
+    // The finding that a difference quotes as its explanation would only say it again.
+    let quoted = row.declared.as_ref().and_then(|declared| declared.explanation.as_deref());
+    let quoted = quoted.filter(|why| row.findings.first().is_some_and(|worst| worst.message.ends_with(why)));
+    let repeats = |at: usize, finding: &Finding| at > 0 && quoted.is_some_and(|why| finding.message.starts_with(why));
+    let findings = row.findings.iter().enumerate().filter(|(at, finding)| !repeats(*at, finding));
+    let mut said: Vec<Line> = findings.flat_map(|(_, finding)| message(finding)).collect();
     said.extend(details::all_clear(row, theme, width));
     let fix = row.findings.iter().find_map(|finding| finding.fix.as_deref()).filter(|_| height > 3);
     let fix = fix.map(|fix| marks::fix(&brief(fix), theme, width)).unwrap_or_default();
@@ -170,12 +175,6 @@ fn no_groups(app: &App, width: usize) -> Vec<Line> {
         };
         places.extend(wrap(&format!("{} has {clusters}.", snapshot.label()), Style::new(), width));
     }
-    for wanted in &app.setup.clusters {
-        let known = || board.snapshots.iter().flat_map(|snapshot| &snapshot.clusters).map(String::as_str);
-        if !known().any(|cluster| cluster == wanted) {
-            places
-                .push(plain(format!("There is no cluster `{wanted}`.{}", text::did_you_mean(wanted, known()))).into());
-        }
-    }
+    places.extend(notices::typos(app).iter().flat_map(|typo| wrap(typo, theme.unknown, width)));
     stack([vec![line("No node groups here.", theme.heading)], places, wrap(&switch, theme.muted, width)])
 }

@@ -6,7 +6,7 @@ use super::header::stepped_age;
 use super::lines::{Line, gap, hang, line, span, spread, stack, wrap};
 use super::{Page, change, inset, marks};
 use crate::declared::Unmatched;
-use crate::fleet::{AwsError, GroupName, Snapshot, Verdict, text};
+use crate::fleet::{AwsError, Snapshot, Verdict, mistyped, text};
 use crate::tui::keys::{Action, key_for};
 use crate::tui::state::App;
 
@@ -69,24 +69,26 @@ pub fn about_changes_and_files(app: &App, width: usize) -> Vec<Line> {
     });
     let changes = runs.chain(waiting).take(MOST_CHANGES);
     let mut lines: Vec<Line> = changes.map(|notice| pointing(app, notice, "", Action::Changes, width)).collect();
-    let (expects, declarations) = unmatched(app);
-    let files = match (&board.file_errors[..], expects.len() + declarations.len()) {
+    let mistakes = [board.file_errors.clone(), typos(app)].concat();
+    let files = match (&mistakes[..], unmatched(app).len()) {
         ([], 0) => None,
         ([], count) => Some(line(format!("· {} with no live group", text::count(count, "declaration")), theme.muted)),
         ([only], _) => Some(line(format!("? {only}"), theme.unknown)),
-        ([first, ..], _) => Some(line(format!("? {} file errors: {first}", board.file_errors.len()), theme.unknown)),
+        ([first, ..], _) => Some(line(format!("? {} errors: {first}", mistakes.len()), theme.unknown)),
     };
     lines.extend(files.map(|notice| pointing(app, notice, "", Action::Problems, width)));
     inset(lines)
 }
 
 /// A declaration is said to have no group only once every group has been listed.
-fn unmatched(app: &App) -> (&[GroupName], &[Unmatched]) {
+fn unmatched(app: &App) -> &[Unmatched] {
     let board = &app.board;
-    if !board.is_complete() || board.has_errors() {
-        return (&[], &[]);
-    }
-    (&board.matches.unmatched_expects, &board.matches.unmatched)
+    if board.is_complete() && !board.has_errors() { &board.matches.unmatched } else { &[] }
+}
+
+/// Each `--cluster` and `--expect` that names nothing.
+pub fn typos(app: &App) -> Vec<String> {
+    mistyped(&app.board.snapshots, &app.setup.clusters, &app.board.matches.unmatched_expects)
 }
 
 pub fn aws_errors(app: &App, width: usize) -> Vec<Line> {
@@ -103,14 +105,14 @@ pub fn page(app: &App, width: usize) -> Page {
     let (board, theme) = (&app.board, &app.theme);
     let unreadable =
         |all: &[String]| all.iter().flat_map(|it| marks::said(Verdict::Unknown, it, theme, width)).collect();
-    let (expects, declarations) = unmatched(app);
-    let names =
-        expects.iter().map(|name| format!("{name} (--expect)")).chain(declarations.iter().map(ToString::to_string));
+    let names = unmatched(app).iter().map(ToString::to_string);
     let listed = |name: String| hang(vec![span("·", theme.muted), gap(1)], &name, Style::new(), width);
     let mut body = stack([
         marks::section("AWS", "", aws_errors(app, width), theme, width),
         marks::section("Declared files", "reread when they change", unreadable(&board.file_errors), theme, width),
+        marks::section("Flags", "", unreadable(&typos(app)), theme, width),
         marks::section("Declared, but no live group", "", names.flat_map(listed).collect(), theme, width),
+        marks::section("Not read", "", board.not_read.iter().cloned().flat_map(listed).collect(), theme, width),
         marks::section("Journal", "", unreadable(&board.history.problems), theme, width),
     ]);
     if body.is_empty() {
