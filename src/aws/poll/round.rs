@@ -93,7 +93,10 @@ impl Region {
             Reply::Catalogue => {}
             listing => {
                 self.take_listing(&mut poll, listing);
-                self.find_due(&mut poll);
+                // This looks at every group, which only the first poll is in a hurry to do for each reply.
+                if !self.summary.complete || poll.listings.asgs_ended.is_some() {
+                    self.find_due(&mut poll);
+                }
             }
         }
         self.describe_more(&mut poll);
