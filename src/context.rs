@@ -134,7 +134,13 @@ impl Context {
             bail!("{name} is ambiguous: it is in {}. Name one --profile and --region", text::join(places, " and "));
         }
         match found.pop() {
-            Some(one) => Ok(one),
+            Some((aws, group)) => {
+                let namesake = if group.is_managed() { aws.asg(&name.name).await.ok().flatten() } else { None };
+                if namesake.is_some_and(|asg| asg.is_self_managed_in(&name.cluster)) {
+                    bail!("{name} is ambiguous: it names both a managed group and a self-managed ASG");
+                }
+                Ok((aws, group))
+            }
             None => {
                 let known: Vec<String> = join_all(clients.iter().map(Aws::group_names)).await.concat();
                 let hint = text::did_you_mean(&name.to_string(), known.iter().map(String::as_str));

@@ -48,12 +48,14 @@ pub fn suggest(
     // Older types also list i386, which no EKS image is.
     let own = model.architectures.iter().map(String::as_str).find(|architecture| *architecture != "i386");
     let architecture = own.ok_or_else(|| format!("EC2 names no architecture for {first}"))?;
+    // A first type with a template of its own can differ from the image that an added type would boot.
+    let fits_its_image = group.architecture_for(first).is_some_and(|image| model.runs(image));
     let needs_spot = !group.distribution().buys_on_demand();
     let qualifies = |kind: &InstanceType, spec: &TypeSpec| {
         !list.contains(kind)
             && spec.vcpus == model.vcpus
             && model.memory_close_to(spec)
-            && spec.runs(architecture)
+            && spec.runs(group.architecture_for(kind).filter(|_| fits_its_image).unwrap_or(architecture))
             && spec.accelerators == model.accelerators
             && spec.max_pods() >= model.max_pods()
             && (model.burstable || !spec.burstable)

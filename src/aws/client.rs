@@ -7,6 +7,7 @@ use aws_types::SdkConfig;
 use aws_types::region::Region;
 use tokio::sync::Mutex;
 
+use super::Target;
 use super::call::Traffic;
 use super::http::WholeReplies;
 use super::login::Login;
@@ -20,6 +21,7 @@ pub struct Aws(Arc<Shared>);
 struct Shared {
     profile: Option<String>,
     region: String,
+    place_flags: Arc<str>,
     config: SdkConfig,
     login: Arc<Login>,
     timeout: Duration,
@@ -41,8 +43,17 @@ macro_rules! client {
 }
 
 impl Aws {
-    pub(super) fn new(profile: Option<String>, config: SdkConfig, login: Arc<Login>, timeout: Duration) -> Self {
+    pub(super) fn new(
+        target: &Target,
+        profile: Option<String>,
+        config: SdkConfig,
+        login: Arc<Login>,
+        timeout: Duration,
+    ) -> Self {
+        let flag =
+            |name: &str, value: &Option<String>| value.as_ref().map(|it| format!(" --{name} {it}")).unwrap_or_default();
         Self(Arc::new(Shared {
+            place_flags: (flag("profile", &target.profile) + &flag("region", &target.region)).into(),
             profile,
             region: config.region().map(ToString::to_string).unwrap_or_default(),
             eks: client!(aws_sdk_eks, &config),
@@ -86,6 +97,11 @@ impl Aws {
         let identity = Identity { account, arn: caller.arn.unwrap_or_default() };
         *known = Some((key, identity.clone()));
         Ok(identity)
+    }
+
+    /// What the environment supplied needs no flag.
+    pub(super) fn place_flags(&self) -> Arc<str> {
+        self.0.place_flags.clone()
     }
 
     pub(super) fn config(&self) -> &SdkConfig {

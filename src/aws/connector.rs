@@ -94,7 +94,7 @@ impl Connector {
         let mut clients = self.0.clients.lock().await;
         let aws = clients.entry(key).or_insert_with(|| {
             let config = profile.config.to_builder().region(Region::new(region)).build();
-            Aws::new(self.profile_name(target), config, profile.login.clone(), self.0.timeout)
+            Aws::new(target, self.profile_name(target), config, profile.login.clone(), self.0.timeout)
         });
         Ok(aws.clone())
     }

@@ -36,7 +36,10 @@ where
     let cause = cause_of(code.unwrap_or_default(), &message, status, is_skewed(refusal.raw()));
     let message: String = message.chars().take(LONGEST_MESSAGE).collect();
     let fix = match cause {
-        Cause::Denied => Some(format!("Allow {action}; `nodedrift iam-policy` prints the policy.")),
+        Cause::Denied => {
+            let route = if super::READS.iter().any(|read| read.action == action) { "" } else { " --via ROUTE" };
+            Some(format!("Allow {action}; `nodedrift iam-policy{route}` prints the policy."))
+        }
         Cause::ClockSkew => Some("Set the clock, for example with `sudo chronyc makestep`.".to_owned()),
         _ => None,
     };

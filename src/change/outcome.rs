@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::record::{Event, Step};
 use super::{Entry, Line, Need, Section, Tone};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -65,7 +66,12 @@ impl Outcome {
         let mut lines: Vec<Line> = self.message.lines().map(|line| Line::new(tone, line)).collect();
         if let Some(entry) = &self.entry {
             lines.push(Line::plain(&entry.intent.id).labelled("change"));
-            lines.extend(entry.successor().map(|group| Line::plain(group.to_string()).labelled("new group")));
+            lines.extend(
+                entry
+                    .successor()
+                    .filter(|_| entry.has(&Event::Created) || entry.sent(Step::CreateGroup))
+                    .map(|group| Line::plain(group.to_string()).labelled("new group")),
+            );
             if !matches!(self.ending, Ending::Aborted | Ending::Unchanged) {
                 let answer = |yes| if yes { Line::new(Tone::Good, "yes") } else { Line::plain("no") };
                 lines.push(answer(self.list_changed).labelled("list changed"));

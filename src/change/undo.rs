@@ -65,9 +65,14 @@ pub fn changed_since(undone: &Intent, group: &Group) -> Option<String> {
         format!("its {noun} changed")
     };
     Some(format!(
-        "someone has changed {} since change {}: {what}. To go back all the same, apply --types {}",
+        "someone has changed {} since change {}: {what}. To go back all the same, {}",
         group.id,
         undone.id,
-        undone.before.argument()
+        group.command(format_args!(
+            "apply {} --via {} --types {}",
+            group.id,
+            undone.work.route(),
+            undone.before.argument()
+        ))
     ))
 }

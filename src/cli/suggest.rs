@@ -78,9 +78,10 @@ fn print_table(group: &Group, list: &TypeList, suggestions: &[Suggestion]) {
         .map(|weight| format!(":{weight}"))
         .unwrap_or_default();
     out::line(format_args!(
-        "To add the first: nodedrift plan {} --types {},{}{weight}",
+        "To add the first: nodedrift plan {} --types {},{}{weight}{}",
         group.id,
         list.argument(),
-        best.instance_type
+        best.instance_type,
+        group.place_flags
     ));
 }

@@ -53,7 +53,9 @@ fn unhealthy(case: &mut Case<'_>) {
         let finding = failing(format!("EKS reports {} (status {status}): {}", issue.code, issue.message));
         case.report(match issue.code.as_str() {
             "Ec2LaunchTemplateVersionMismatch" => finding.with_fix("Put EKS's template version back on the ASG."),
-            "AutoScalingGroupNotFound" => finding.with_fix("Replace the group; EKS does not recreate its ASG."),
+            "AutoScalingGroupNotFound" => finding.with_fix(
+                "EKS does not recreate an ASG. Recreate the group, or apply another list, which replaces it.",
+            ),
             _ => finding,
         });
     }
@@ -112,7 +114,10 @@ fn failed_launch(case: &Case<'_>, code: Code, severity: Severity, lead: &str, la
     let listed = case.group.listed().unwrap_or_default();
     let named: TypeList =
         listed.iter().filter(|kind| launch.words().any(|word| word == kind.as_str())).cloned().collect();
-    let more_types = format!("Add types of the same shape; `nodedrift suggest {}` lists them.", case.group.id);
+    let more_types = format!(
+        "Add types of the same shape; {} lists them.",
+        case.group.command(format_args!("suggest {}", case.group.id))
+    );
     match cause {
         LaunchFailure::Capacity | LaunchFailure::SpotCapacity => {
             let offered = crate::advice::suggest(case.group, &listed, case.catalogue, &Default::default(), case.now);

@@ -1,7 +1,9 @@
 //! Where the declared, requested and effective lists disagree.
 
-use super::Case;
-use crate::fleet::{Code, DEPLOY_WARNING, Declared, EKS_DEFAULT_TYPE, Finding, Origin, Severity, Tool, TypeList, text};
+use super::{Case, Skipped};
+use crate::fleet::{
+    Code, DEPLOY_WARNING, Declared, EKS_DEFAULT_TYPE, Finding, Layer, Origin, Severity, Tool, TypeList, text,
+};
 
 /// What terraform-aws-eks sends, up to version 17, when it finds no type.
 const MODULE_DEFAULT_TYPE: &str = "m4.large";
@@ -11,14 +13,24 @@ pub fn judge(case: &mut Case<'_>) {
         case.report(finding);
     }
     template_skew(case);
+    if matches!(case.requested, Layer::Attributes(_)) && case.declared.is_some_and(|declared| declared.types.is_some())
+    {
+        let reason = "the group selects by attributes, and has no list to compare".to_owned();
+        case.skipped.push(Skipped { code: Code::DeclaredDiffers, reason });
+    }
     let Some(requested) = case.requested.types().cloned() else { return };
     match case.declared {
         Some(declared) => against_declared(case, declared, &requested),
         None if case.group.is_managed() => default_type(case, &requested),
         None => {}
     }
-    if let Some(effective) = case.effective.types().cloned() {
-        against_asg(case, &requested, &effective);
+    match case.effective.clone() {
+        Layer::Types(effective) => against_asg(case, &requested, &effective),
+        attributes @ Layer::Attributes(_) => {
+            let message = format!("EKS has {requested}, but its ASG launches {attributes}.");
+            case.report(Finding::new(Code::AsgDiffers, Severity::Drift, message));
+        }
+        _ => {}
     }
 }
 
@@ -28,6 +40,14 @@ fn weight_of_order(case: &Case<'_>) -> (Severity, &'static str) {
         true => (Severity::Drift, ""),
         false => (Severity::Warn, " Launches ignore order here, though Cluster Autoscaler plans with the first type."),
     }
+}
+
+fn apply(case: &Case<'_>, list: &TypeList) -> String {
+    case.group.command(format_args!("apply {} --types {}", case.group.id, list.argument()))
+}
+
+fn restore(case: &Case<'_>, requested: &TypeList) -> String {
+    case.group.command(format_args!("apply {} --via asg --types {}", case.group.id, requested.argument()))
 }
 
 fn ordered(list: &TypeList) -> String {
@@ -54,8 +74,7 @@ fn against_declared(case: &mut Case<'_>, declared: &Declared, requested: &TypeLi
     };
     let deployed = matches!(origin, Origin::File { tool: Tool::Terraform | Tool::Eksctl, .. });
     let warning = if deployed && case.group.is_managed() { format!(" {DEPLOY_WARNING}") } else { String::new() };
-    let fix =
-        format!("`nodedrift apply {} --types {}`, or correct {origin}.{warning}", case.group.id, wanted.argument());
+    let fix = format!("{}, or correct {origin}.{warning}", apply(case, &wanted));
     case.report(finding.with_fix(fix).with_fix_types(wanted));
 }
 
@@ -81,13 +100,10 @@ fn against_asg(case: &mut Case<'_>, requested: &TypeList, effective: &TypeList) 
         )
     };
     let back = match ours {
-        Some(change) => format!("nodedrift undo {}", change.id),
-        None => format!("nodedrift apply {id} --via asg --types {}", requested.argument()),
+        Some(change) => case.group.command(format_args!("undo {}", change.id)),
+        None => restore(case, requested),
     };
-    let fix = format!(
-        "To keep the ASG's list, `nodedrift apply {id} --types {}`. To go back, `{back}`.",
-        effective.argument()
-    );
+    let fix = format!("To keep the ASG's list, {}. To go back, {back}.", apply(case, effective));
     case.report(finding.with_fix(fix).with_fix_types(effective.clone()));
 }
 
@@ -124,10 +140,7 @@ fn template_skew(case: &mut Case<'_>) {
         latest.number,
         in_use.number
     );
-    let fix = format!("If {newer} was meant, `nodedrift apply {} --types {newer}`.", group.id);
-    case.report(
-        Finding::new(Code::TemplateSkew, Severity::Warn, message)
-            .with_fix(fix)
-            .with_fix_types(TypeList(vec![newer.clone()])),
-    );
+    let meant = TypeList(vec![newer.clone()]);
+    let fix = format!("If {newer} was meant, {}.", apply(case, &meant));
+    case.report(Finding::new(Code::TemplateSkew, Severity::Warn, message).with_fix(fix).with_fix_types(meant));
 }

@@ -35,12 +35,14 @@ fn unrequested(case: &mut Case<'_>) {
         ));
     }
     let finding = Finding::new(Code::UnrequestedType, Severity::Drift, message);
-    let still_launched =
-        case.effective.types().is_some_and(|effective| strays.keys().any(|kind| effective.contains(kind)));
-    case.report(match still_launched {
-        true => finding.with_fix("Settle the ASG's list first, since it still launches that type."),
-        false => finding.with_fix(format!("`nodedrift roll {}` replaces just those nodes.", group.id)),
-    });
+    // A roll goes by the ASG's list, so only where the two agree does it replace these nodes and no others.
+    let fix = match case.effective.types().is_some_and(|effective| effective.same_set(requested)) {
+        true => format!("{} replaces just those nodes.", group.command(format_args!("roll {}", group.id))),
+        false => "Settle the ASG's list first, since a roll would follow it.".to_owned(),
+    };
+    case.report(finding.with_fix(fix));
+    // It may be only a note.
+    case.skip(Code::UnrequestedType, group.refreshing.error());
 }
 
 /// A change of size, labels or taints is an update too, but replaces no node.

@@ -144,6 +144,13 @@ fn an_update_of_the_configuration_excuses_no_stray_node() {
 }
 
 #[test]
+fn a_roll_is_advised_only_where_it_would_replace_just_the_strays() {
+    let stray = "types = ['m5.large']; running = { 'm5.large' = 2, 'm4.large' = 1 }";
+    assert!(words(&one(stray)).contains("`nodedrift roll prod/web` replaces just those"));
+    assert!(!words(&one(&format!("{stray}; effective = ['m6i.large']"))).contains("nodedrift roll"));
+}
+
+#[test]
 fn attributes_leave_no_list_to_differ_from() {
     let row = one(
         "self_managed = true; requirements = { VCpuCount = { Min = 2, Max = 4 }, MemoryMiB = { Min = 4096 } }; running = { 'c5.large' = 1 }",

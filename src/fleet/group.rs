@@ -1,6 +1,7 @@
 //! A node group as it was read, and its layers.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -18,6 +19,8 @@ pub const EKS_DEFAULT_TYPE: &str = "t3.medium";
 pub struct Group {
     pub id: GroupId,
     pub kind: Kind,
+    /// The `--profile` and `--region` that a command needs to reach it, each after a space.
+    pub place_flags: Arc<str>,
     pub nodegroup: Reading<Nodegroup>,
     /// `None` when the ASG was looked for and is not there.
     pub asg: Reading<Option<Arc<Asg>>>,
@@ -42,6 +45,7 @@ impl Group {
         Self {
             id,
             kind,
+            place_flags: Arc::default(),
             nodegroup: Reading::default(),
             asg: Reading::default(),
             templates: BTreeMap::new(),
@@ -53,6 +57,11 @@ impl Group {
             instance_facts: Reading::default(),
             past: Past::default(),
         }
+    }
+
+    /// `nodedrift WORDS` in backticks, such that it acts where the group is when pasted.
+    pub fn command(&self, words: impl Display) -> String {
+        format!("`nodedrift {words}{}`", self.place_flags)
     }
 
     pub fn is_managed(&self) -> bool {

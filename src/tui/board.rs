@@ -1,6 +1,6 @@
 //! The fleet as the dashboard shows it. It is assessed away from the input path and swapped in whole.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
 use std::sync::Arc;
 
@@ -120,11 +120,9 @@ impl Board {
         history: Arc<History>,
         now: Timestamp,
     ) -> Self {
-        // A managed group and an ASG can have the same name.
-        let mut seen = HashSet::new();
-        let found: Vec<(&Arc<Group>, &Snapshot)> = (snapshots.iter())
+        let found: Vec<(&Arc<Group>, &Snapshot)> = snapshots
+            .iter()
             .flat_map(|snapshot| snapshot.groups.iter().map(move |group| (group, &**snapshot)))
-            .filter(|(group, _)| seen.insert(&group.id))
             .collect();
         let groups: Vec<Arc<Group>> = found.iter().map(|(group, _)| Arc::clone(group)).collect();
         let changes = history.past_changes();
@@ -147,7 +145,9 @@ impl Board {
             })
         };
         let mut entries: Vec<Arc<Entry>> = found.iter().map(entry).collect();
-        entries.sort_by(|a, b| by_name(a.id()).cmp(&by_name(b.id())));
+        entries.sort_by(|a, b| by_name(a.id()).cmp(&by_name(b.id())).then(b.row.verdict.cmp(&a.row.verdict)));
+        // A managed group and an ASG can have the same name, and then the worse one must not be the one to go.
+        entries.dedup_by(|later, kept| later.id() == kept.id());
         Self {
             positions: entries.iter().enumerate().map(|(position, entry)| (entry.id().clone(), position)).collect(),
             entries,

@@ -69,6 +69,7 @@ fn typos_get_the_nearest_choice() {
     let account = Account::new(FLEET);
     account.run("check --cluster prdo").exits(2).says("no cluster prdo. Did you mean prod?");
     account.run("check --expect ci/bilders=m5.large").exits(2).says("Did you mean ci/builders?");
+    account.run("check --expect ci/builders=m5.lrage").exits(2).says("Did you mean m5.large?");
     account.run("suggest prod/wbe").exits(2).says("Did you mean prod/web?");
     account.run("check --theme drak").exits(2).says("dark");
     account.configure("read-only = true");
@@ -118,6 +119,10 @@ fn several_regions_are_read_side_by_side_and_a_shared_name_is_refused() {
             account.run(&format!("check -o json {flags}")).exits(0).json()["groups"].as_array().unwrap().len(),
             3
         );
+        account.run(&format!("check --expect prod/web=m5.large {flags}")).exits(2).says("ambiguous");
+        account
+            .run(&format!("check --expect ci/builders=m5.large {flags}"))
+            .says("--types m5.large --region us-east-1`");
         account.run(&format!("suggest prod/web {flags}")).exits(2).says("ambiguous").says("eu-west-1");
     }
     account.sim.inject(Fault::on("*", Effect::Deny).in_region("eu-west-1"));
@@ -165,4 +170,14 @@ fn completions_and_the_man_page_know_the_commands() {
     let account = Account::new("");
     account.run("completions bash").exits(0).says("iam-policy").says("--all-regions");
     account.run("man").exits(0).says(".TH nodedrift").says("doctor");
+}
+
+#[test]
+fn an_unfinished_replacement_is_reported_on_any_host() {
+    let mut account = Account::new(FLEET);
+    account.run("apply prod/web --yes --types m6i.large").exits(3);
+    account.run("check").says("Unfinished: replace of prod/web");
+    let elsewhere = tempfile::tempdir().unwrap();
+    account.set("HOME", elsewhere.path().to_str().unwrap());
+    assert_eq!(account.run("check -o json").json()["unfinished"][0]["group"]["name"], "web");
 }

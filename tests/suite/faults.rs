@@ -98,7 +98,15 @@ fn denied_optional_reads_are_listed_and_drift_stays_drift() {
     let skipped: Vec<_> = report["skipped"].as_array().unwrap().iter().map(|it| it["code"].as_str().unwrap()).collect();
     assert_eq!(
         skipped,
-        ["launch-failed-recently", "not-offered", "no-zone-offers-all", "ami-mismatch", "mixed-sizes", "pod-limit"]
+        [
+            "unrequested-type",
+            "launch-failed-recently",
+            "not-offered",
+            "no-zone-offers-all",
+            "ami-mismatch",
+            "mixed-sizes",
+            "pod-limit"
+        ]
     );
 }
 

@@ -34,6 +34,7 @@ pub struct Listings {
 pub struct Inventory {
     pub account: String,
     pub region: String,
+    pub place_flags: Arc<str>,
     /// From `--cluster`; empty for all.
     pub only: Vec<String>,
     pub groups: BTreeMap<Key, Arc<Group>>,
@@ -60,12 +61,12 @@ impl Inventory {
             && listings.clusters.as_ref().is_none_or(|clusters| clusters.contains(cluster))
     }
 
-    fn group_mut(&mut self, key: Key) -> &mut Group {
-        let (account, region) = (&self.account, &self.region);
-        Arc::make_mut(self.groups.entry(key).or_insert_with_key(|(name, kind)| {
+    fn add(&mut self, key: Key) {
+        self.groups.entry(key).or_insert_with_key(|(name, kind)| {
             let GroupName { cluster, name } = name.clone();
-            Arc::new(Group::new(GroupId { account: account.clone(), region: region.clone(), cluster, name }, *kind))
-        }))
+            let id = GroupId { account: self.account.clone(), region: self.region.clone(), cluster, name };
+            Arc::new(Group { place_flags: self.place_flags.clone(), ..Group::new(id, *kind) })
+        });
     }
 
     /// The group that an ASG's tags put it in.
@@ -102,11 +103,7 @@ impl Inventory {
             .nodegroups
             .iter()
             .flat_map(|(cluster, names)| names.iter().map(|it| key(cluster, it, Kind::Managed)));
-        for key in listed.chain(owned.keys().cloned()) {
-            if !self.groups.contains_key(&key) {
-                self.group_mut(key);
-            }
-        }
+        listed.chain(owned.keys().cloned()).for_each(|key| self.add(key));
         let mut groups = std::mem::take(&mut self.groups);
         groups.retain(|key @ (name, kind), group| {
             let exists = match kind {

@@ -47,7 +47,12 @@ pub async fn watch(board: Arc<Board>, slot: Slot, aws: Aws) {
     focus.mark_changed();
     let (profile, name) = (aws.profile().map(str::to_owned), aws.region().to_owned());
     let mut region = Region {
-        inventory: Inventory { region: name.clone(), only: board.options.clusters.clone(), ..Inventory::default() },
+        inventory: Inventory {
+            region: name.clone(),
+            place_flags: aws.place_flags(),
+            only: board.options.clusters.clone(),
+            ..Inventory::default()
+        },
         summary: Snapshot { profile, region: name, ..Snapshot::default() },
         board,
         slot,

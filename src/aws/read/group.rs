@@ -76,7 +76,7 @@ impl Aws {
                 None => return other.map(|_| None),
             },
         };
-        group.asg = Reading::of(asg.map(Arc::new), at);
+        (group.asg, group.place_flags) = (Reading::of(asg.map(Arc::new), at), self.place_flags());
         self.complete(&mut group, Depth::Details, &SharedReads::default()).await;
         Ok(Some(group))
     }

@@ -17,6 +17,9 @@ pub(super) fn check(checks: &mut Checks, plan: &Plan, facts: &Facts) {
     if let Some(why) = facts.blind_spots.first() {
         checks.add(CheckCode::OtherChanges, Status::Unknown, format!("an unfinished change could be hidden: {why}"));
     }
+    if let Some(error) = group.refreshing.error() {
+        checks.add(CheckCode::OtherChanges, Status::Unknown, format!("an instance refresh could be rolling: {error}"));
+    }
     if let Some(undone) = &plan.request.undoes {
         checks.judge(CheckCode::ChangedSince, undo::changed_since(undone, group));
     }

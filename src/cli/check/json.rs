@@ -21,6 +21,7 @@ struct Document<'a> {
     errors: Vec<Value>,
     skipped: Vec<Value>,
     groups: Vec<GroupEntry<'a>>,
+    unfinished: Vec<Value>,
     unmatched: &'a [Unmatched],
     not_read: &'a [String],
     passed_over: usize,
@@ -91,6 +92,11 @@ pub fn print(report: &Report) {
         errors: errors.collect(),
         skipped: skipped.collect(),
         groups: report.rows.iter().map(entry).collect(),
+        unfinished: report
+            .unfinished
+            .iter()
+            .map(|it| json!({ "id": it.intent.id, "route": it.route(), "group": it.intent.group }))
+            .collect(),
         unmatched: &report.unmatched,
         not_read: &report.not_read,
         passed_over: report.passed_over,

@@ -3,21 +3,12 @@
 use super::{Report, asked_for, nodes};
 use crate::cli::out;
 use crate::drift::{escape_markdown as escape, markdown};
-use crate::fleet::{Verdict, text};
+use crate::fleet::Verdict;
 
 pub fn print(report: &Report) {
     out::line(format_args!("## nodedrift: {}", escape(&report.summary())));
     let problems = report.problems.iter().map(|problem| format!("**Error:** {}", escape(&problem.message)));
-    let skipped = report.skipped().into_iter().map(|(code, (reason, groups))| {
-        format!("Skipped `{code}` for {}: {}", text::count(groups.len(), "group"), escape(reason))
-    });
-    let unmatched =
-        report.unmatched.iter().map(|declaration| format!("No live group: {}", escape(&declaration.to_string())));
-    let remarks: Vec<String> = problems
-        .chain(skipped)
-        .chain(unmatched)
-        .chain(report.not_read.iter().map(|it| format!("Not read: {}", escape(it))))
-        .collect();
+    let remarks: Vec<String> = problems.chain(report.remarks().map(|remark| escape(&remark))).collect();
     if !remarks.is_empty() {
         out::line("");
         remarks.iter().for_each(|remark| out::line(format_args!("- {remark}")));

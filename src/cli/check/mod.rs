@@ -1,5 +1,6 @@
 //! `nodedrift check`: one read of everything, as a table, JSON or Markdown.
 
+mod expects;
 mod json;
 mod markdown;
 mod table;
@@ -11,7 +12,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::Exit;
-use crate::change::Journal;
+use crate::change::{Entry, Journal};
 use crate::context::{Context, Format, explain};
 use crate::declared::{Declarations, Unmatched};
 use crate::drift::{Row, assess};
@@ -44,6 +45,8 @@ struct Report {
     /// Worst first.
     rows: Vec<Row>,
     problems: Vec<Problem>,
+    /// Ours and, from their tags, colleagues'.
+    unfinished: Vec<Entry>,
     unmatched: Vec<Unmatched>,
     /// What the declared files refer to, but could not be followed.
     not_read: Vec<String>,
@@ -66,17 +69,23 @@ pub async fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
 impl Report {
     async fn read(context: &Context) -> anyhow::Result<Self> {
         let (sources, state) = (context.sources_for(&context.targets), context.dirs.state.clone());
-        let files =
-            tokio::task::spawn_blocking(move || (Declarations::load(&sources), Journal::new(&state).past_changes()));
+        let files = tokio::task::spawn_blocking(move || (Declarations::load(&sources), Journal::new(&state).read()));
         let snapshots =
             crate::aws::read_once(context.connector.clone(), context.targets.clone(), context.poll_options()).await;
-        let (declarations, changes) = files.await?;
+        let (declarations, history) = files.await?;
+        let changes = history.past_changes();
         let groups: Vec<Arc<Group>> = snapshots.iter().flat_map(|snapshot| snapshot.groups.clone()).collect();
-        let (mut matches, at) = (declarations.matched(&groups, &changes), Timestamp::now());
+        let (matches, at) = (declarations.matched(&groups, &changes), Timestamp::now());
         let mut rows = Vec::new();
         for snapshot in &snapshots {
             rows.extend(snapshot.groups.iter().map(|group| {
-                assess(group.clone(), snapshot.catalogue.clone(), matches.by_group.remove(&group.id), &changes, at)
+                assess(
+                    group.clone(),
+                    snapshot.catalogue.clone(),
+                    matches.by_group.get(&group.id).cloned(),
+                    &changes,
+                    at,
+                )
             }));
         }
         rows.sort_by(|a, b| (Reverse(a.verdict), &a.group.id).cmp(&(Reverse(b.verdict), &b.group.id)));
@@ -92,6 +101,7 @@ impl Report {
         let mistakes = declarations.errors().iter().map(ToString::to_string);
         let mistakes =
             mistakes.chain(crate::fleet::mistyped(&snapshots, &context.clusters, &matches.unmatched_expects));
+        let mistakes = mistakes.chain(expects::mistakes(context, &rows).await).collect::<Vec<_>>().into_iter();
         problems.extend(mistakes.map(|message| Problem { message, aws: None }));
         let in_view = |it: &Unmatched| {
             context.clusters.is_empty() || it.cluster.as_ref().is_none_or(|it| context.clusters.contains(it))
@@ -99,7 +109,10 @@ impl Report {
         // After a failed listing, a declaration's group may be there all the same.
         let listed = snapshots.iter().all(|snapshot| snapshot.errors.is_empty());
         let unmatched = matches.unmatched.into_iter().filter(|it| listed && in_view(it)).collect();
+        let mut unfinished = crate::change::unfinished(&history, &groups);
+        unfinished.retain(|entry| groups.iter().any(|group| entry.concerns(&group.id)));
         Ok(Self {
+            unfinished,
             snapshots,
             rows,
             problems,
@@ -152,6 +165,20 @@ impl Report {
         if self.snapshots.len() > 1 { format!("{id} ({} {})", id.account, id.region) } else { id.to_string() }
     }
 
+    /// What there is to say besides the groups and the errors, a sentence each.
+    fn remarks(&self) -> impl Iterator<Item = String> {
+        let unfinished = self.unfinished.iter().map(|entry| {
+            let (what, who) = (format!("{} of {}", entry.route(), entry.intent.group), entry.who());
+            format!("Unfinished: {what} by {who} ({}). Run {} or abort it.", entry.summary(), entry.command("resume"))
+        });
+        let skipped = (self.skipped().into_iter()).map(|(code, (reason, groups))| {
+            format!("Skipped {code} for {}: {reason}", text::count(groups.len(), "group"))
+        });
+        (unfinished.chain(skipped))
+            .chain(self.unmatched.iter().map(|declaration| format!("No live group: {declaration}")))
+            .chain(self.not_read.iter().map(|notice| format!("Not read: {notice}")))
+    }
+
     /// For each finding that was skipped: one reason, and the groups concerned.
     fn skipped(&self) -> BTreeMap<crate::fleet::Code, (&str, Vec<&GroupId>)> {
         let mut by_code: BTreeMap<_, (&str, Vec<&GroupId>)> = BTreeMap::new();
@@ -174,7 +201,7 @@ fn asked_for(row: &Row) -> String {
         .declared
         .as_ref()
         .and_then(|declared| declared.types.as_ref())
-        .filter(|types| Some(*types) != requested.types())
+        .filter(|types| requested.types().is_some_and(|requested| requested != *types))
     {
         Some(declared) => format!("{declared} (declared)"),
         None => requested.to_string(),

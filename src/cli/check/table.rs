@@ -34,11 +34,7 @@ pub fn print(report: &Report) {
         }
         out::line("");
     }
-    for (code, (reason, groups)) in report.skipped() {
-        out::paragraph("", &format!("Skipped {code} for {}: {reason}", text::count(groups.len(), "group")));
-    }
-    report.unmatched.iter().for_each(|declaration| out::paragraph("", &format!("No live group: {declaration}")));
-    report.not_read.iter().for_each(|notice| out::paragraph("", &format!("Not read: {notice}")));
+    report.remarks().for_each(|remark| out::paragraph("", &remark));
     if report.passed_over > 0 {
         out::line(format_args!("Passed over {}.", text::count(report.passed_over, "unrelated file")));
     }
