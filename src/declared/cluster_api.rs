@@ -156,6 +156,9 @@ fn managed(spec: &Value, site: &Site) -> Editable {
         let what = format!("{key} and awsLaunchTemplate are both set, and they exclude each other");
         wish.invalid(what, &format!("Put the type in {TEMPLATE_TYPE}."));
     }
+    if let Some(capacity) = known_word(&spec.field("capacityType")).filter(|it| it != "onDemand" && it != "spot") {
+        wish.invalid(format!("capacityType is {capacity}, which {READER} refuses"), "Write onDemand or spot.");
+    }
     match wish.found.as_ref().map(|found| &found.key) {
         Some(key) if *key == several => {
             let note = "Released versions of Cluster API Provider AWS do not know instanceTypes; it was only proposed.";

@@ -120,6 +120,8 @@ pub struct Declaration {
     pub authority: Authority,
     pub kind: Kind,
     pub place: Place,
+    /// What the cluster's name starts and ends with, which may be known when the name is not.
+    pub cluster_ends: (String, String),
     /// As the file writes it, without any generated part.
     pub name: String,
     /// Empty when the name cannot be computed.
@@ -155,6 +157,7 @@ impl Declaration {
             authority: Authority::Source,
             kind,
             place,
+            cluster_ends: Default::default(),
             name,
             clues,
             at: wish.at.clone(),

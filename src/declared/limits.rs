@@ -13,6 +13,12 @@ pub const VALUE_SIZE: usize = 1_000_000;
 /// Bytes in one computed string.
 pub const TEXT_BYTES: usize = 4 * MIB as usize;
 
+/// Keys in one map or block of Terraform's native syntax.
+pub const MAP_KEYS: usize = 10_000;
+/// Each key that a map repeats costs another parse of its file: this many at most, and this much text in all.
+pub const REPEATED_KEYS: usize = 50;
+pub const REPARSED_BYTES: usize = 16 * MIB as usize;
+
 /// Instances of one `for_each` or `count`.
 pub const INSTANCES: usize = 10_000;
 /// Instances of all resources and modules under one root module.

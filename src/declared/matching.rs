@@ -237,7 +237,9 @@ fn is_tag(claim: &Claim) -> bool {
 fn could_be(declaration: &Declaration, group: &Group) -> bool {
     let allows = |declared: &Option<String>, live: &str| declared.as_deref().is_none_or(|declared| declared == live);
     let place = &declaration.place;
+    let (start, end) = &declaration.cluster_ends;
     declaration.kind == group.kind
+        && group.id.cluster.strip_prefix(start).is_some_and(|rest| rest.ends_with(end))
         && allows(&place.region, &group.id.region)
         && allows(&place.account, &group.id.account)
 }

@@ -74,6 +74,8 @@ pub struct Unknown {
     pub why: Arc<str>,
     /// The pieces of a string template, of which some are known.
     pub parts: Vec<Value>,
+    /// How many words it has, if it is the random part of a `random_pet`.
+    pub pet_words: Option<usize>,
 }
 
 impl From<Value> for Entry {
@@ -155,7 +157,7 @@ impl Value {
 
     /// Something that the tool would know and we do not.
     pub fn unknown(why: impl Into<Arc<str>>) -> Self {
-        Data::Unknown(Arc::new(Unknown { why: why.into(), parts: Vec::new() })).into()
+        Data::Unknown(Arc::new(Unknown { why: why.into(), parts: Vec::new(), pet_words: None })).into()
     }
 
     /// Something that the tool would reject, and so `try` passes over.

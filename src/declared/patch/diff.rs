@@ -69,7 +69,7 @@ fn hunks(file: &SourceFile, edits: &[Edit]) -> Result<String, String> {
 
 fn parses(file: SourceFile) -> bool {
     let check = move || match file.syntax {
-        Syntax::Hcl => hcl_edit::parser::parse_body(&file.text).is_ok(),
+        Syntax::Hcl => crate::declared::terraform::is_valid(&file),
         _ => yaml::documents(&Arc::new(file)).is_ok(),
     };
     crate::declared::with_deep_stack(check).unwrap_or(false)

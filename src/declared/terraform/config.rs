@@ -69,7 +69,7 @@ impl Modules {
     }
 }
 
-fn tidied(path: &Path) -> PathBuf {
+pub fn tidied(path: &Path) -> PathBuf {
     let mut tidy = PathBuf::new();
     for part in path.components().filter(|part| *part != Component::CurDir) {
         if part == Component::ParentDir && tidy.file_name().is_some() {

@@ -9,9 +9,10 @@ use super::calls::{Callee, Installed};
 use super::config::Module;
 use super::constraint::{Dropped, convert};
 use super::eval::{Env, Evaluator, pairs};
+use super::operators::concatenate;
 use super::syntax::{Attribute, Block, Step};
 use crate::declared::limits;
-use crate::declared::value::{Data, Entry, Known, Map, Value, Written};
+use crate::declared::value::{Data, Entry, Known, Map, Unknown, Value, Written};
 
 pub struct Root {
     pub folder: PathBuf,
@@ -229,6 +230,9 @@ impl Evaluator<'_> {
                 return self.once(instance.env.scope, name, |this, _| this.output(id, output));
             }
             Some("aws_eks_cluster") if name == "id" => self.argument(id, "name"),
+            Some("random_pet") if name == "id" => {
+                Some(self.once(instance.env.scope, format!("{}.id", instance.address), |this, name| this.pet(id, name)))
+            }
             Some("terraform_data") if name == "output" => self.argument(id, "input"),
             _ => self.argument(id, name).filter(|value| !value.is_null()),
         };
@@ -236,6 +240,17 @@ impl Evaluator<'_> {
         let value =
             value.unwrap_or_else(|| self.once(instance.env.scope, format!("{}.{name}", instance.address), computed));
         value.owned(Some(id))
+    }
+
+    /// The id of a `random_pet`, of which the prefix and the number of words are known.
+    fn pet(&mut self, id: usize, name: &str) -> Value {
+        let mut setting = |key: &str| self.argument(id, key).filter(|value| !value.is_blank());
+        let why = format!("{name} is known only when Terraform runs").into();
+        let pet_words = setting("length").map_or(Some(2), |length| length.index().ok());
+        let words = Value::from(Data::Unknown(Arc::new(Unknown { why, parts: Vec::new(), pet_words })));
+        let Some(prefix) = setting("prefix") else { return words };
+        let separator = setting("separator").unwrap_or_else(|| "-".into());
+        concatenate(vec![prefix, separator, words]).unwrap_or_else(|failure| failure.derived())
     }
 }
 

@@ -86,6 +86,7 @@ pub struct Case {
     pub then: Option<Fallback>,
     pub default: TypeList,
     pub promised: Option<TypeList>,
+    pub null_hides_defaults: Option<Versions>,
     pub first_only: Option<FirstOnly>,
     pub second: Option<Second>,
     pub several: Growth,

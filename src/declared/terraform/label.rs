@@ -29,7 +29,8 @@ pub fn outputs(arguments: &Value, attribute: Option<&str>) -> Value {
     let or = |key: &'static str, default: Value| {
         (key, Some(context.field(key)).filter(|it| !it.is_null()).unwrap_or(default))
     };
-    let known = |result: Known<String>| result.map_or_else(|unknown| unknown, Value::from);
+    // The unknown is one part of the name, and must not pass for the whole.
+    let known = |result: Known<String>| result.map_or_else(|unknown| unknown.derived(), Value::from);
     let parts = PARTS.map(|part| (part, known(normalised(&context.field(part), &context))));
     Value::object(parts.into_iter().chain([
         ("id", known(id(&context))),

@@ -3,6 +3,7 @@
 mod calls;
 mod config;
 mod constraint;
+mod crowding;
 mod eval;
 mod functions;
 mod graph;
@@ -28,6 +29,7 @@ use config::{Module, Modules, read_variables};
 pub use config::{is_automatic, is_source, is_variables};
 use eval::{Env, Evaluator};
 use graph::{Instance, Root, Scope};
+pub use native::is_valid;
 pub use record::{absorb, is_record, read_record};
 use syntax::Block;
 

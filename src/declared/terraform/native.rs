@@ -1,5 +1,6 @@
 //! Terraform's native syntax, parsed by hcl-edit, which also bounds its nesting.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -10,50 +11,95 @@ use hcl_edit::structure::{self, Body, Structure};
 use hcl_edit::template::{Directive, Element, Template};
 use indexmap::IndexMap;
 
+use super::crowding::{self, too_many_keys};
 use super::syntax::{Binds, Block, Expr, For, Kind, Step};
-use crate::declared::FileError;
 use crate::declared::source::SourceFile;
+use crate::declared::{FileError, limits};
 
-fn body(file: &SourceFile) -> Result<Body, FileError> {
-    parser::parse_body(&file.text).map_err(|error| file.error(error.location().offset(), error.message()))
+/// Terraform lets a map repeat a key and takes the last, but hcl-edit refuses. So each repeat gets another letter,
+/// which moves nothing, and [`Lowering::key`] reads it from the file again.
+fn parse(file: &SourceFile) -> Result<(Body, Lowering<'_>), FileError> {
+    if let Some(at) = crowding::in_code(&file.text) {
+        return Err(file.error(at, too_many_keys()));
+    }
+    let most = limits::REPEATED_KEYS.min(limits::REPARSED_BYTES / file.text.len().max(1));
+    let mut letters = ('A'..='Z').chain('a'..='z').take(most);
+    let mut text = Cow::from(&file.text);
+    let mut lowering = Lowering { text: &file.text, ..Lowering::default() };
+    loop {
+        let error = match parser::parse_body(&text) {
+            Ok(body) => return Ok((body, lowering)),
+            Err(error) => error,
+        };
+        let at = error.location().offset();
+        let first_letter = text.get(at..).and_then(|key| key.find(|c: char| c.is_ascii_alphanumeric()));
+        let Some(first) = first_letter.filter(|_| error.message().contains("redefined object key")) else {
+            return Err(file.error(at, error.message()));
+        };
+        let beyond = || file.error(at, format!("maps repeat keys beyond the limit of {most} in this file"));
+        text.to_mut().replace_range(at + first..=at + first, &letters.next().ok_or_else(beyond)?.to_string());
+        lowering.respelt.push(at);
+    }
+}
+
+pub fn is_valid(file: &SourceFile) -> bool {
+    parse(file).is_ok()
 }
 
 pub fn blocks(file: &Arc<SourceFile>) -> Result<Vec<Block>, FileError> {
+    let (body, lowering) = parse(file)?;
     let lower = |block: &structure::Block| {
         let labels = block.labels.iter().map(|label| label.as_str().into()).collect();
         let site = file.site(block.span().unwrap_or_default());
-        Block::new(block.ident.as_str(), labels, site, Lowering(None).body(&block.body))
+        Block::new(block.ident.as_str(), labels, site, lowering.body(&block.body))
     };
-    Ok(body(file)?.blocks().map(lower).collect())
+    Ok(body.blocks().map(lower).collect())
 }
 
 pub fn variables(file: &Arc<SourceFile>) -> Result<Block, FileError> {
-    Ok(Block::new("", Vec::new(), file.site(0..0), Lowering(None).body(&body(file)?)))
+    let (body, lowering) = parse(file)?;
+    Ok(Block::new("", Vec::new(), file.site(0..0), lowering.body(&body)))
 }
 
 /// An expression that stands in a string, all of whose parts are therefore at `span`.
 pub fn expression(text: &str, span: Range<usize>) -> Expr {
+    if crowding::in_code(text).is_some() {
+        return Expr { kind: Kind::Invalid(too_many_keys()), span };
+    }
     match parser::parse_expr(text) {
-        Ok(parsed) => Lowering(Some(span)).expr(&parsed),
+        Ok(parsed) => Lowering::all_at(span).expr(&parsed),
         Err(error) => Expr { kind: Kind::Invalid(error.message().into()), span },
     }
 }
 
 /// As [`expression`], for a template.
 pub fn template(text: &str, span: Range<usize>) -> Expr {
+    if crowding::in_template(text).is_some() {
+        return Expr { kind: Kind::Invalid(too_many_keys()), span };
+    }
     let kind = match parser::parse_template(text) {
-        Ok(parsed) => Lowering(Some(span.clone())).template(&parsed),
+        Ok(parsed) => Lowering::all_at(span.clone()).template(&parsed),
         Err(error) => Kind::Invalid(error.message().into()),
     };
     Expr { kind, span }
 }
 
-/// Holds the span to give everything, where the parser's own are not the file's.
-struct Lowering(Option<Range<usize>>);
+#[derive(Default)]
+struct Lowering<'a> {
+    /// The span to give everything, where the parser's own are not the file's.
+    span: Option<Range<usize>>,
+    text: &'a str,
+    /// Where the keys start that the parser did not see as `text` has them.
+    respelt: Vec<usize>,
+}
 
-impl Lowering {
+impl Lowering<'_> {
+    fn all_at(span: Range<usize>) -> Self {
+        Self { span: Some(span), ..Self::default() }
+    }
+
     fn at(&self, node: &impl Span, kind: Kind) -> Expr {
-        Expr { kind, span: self.0.clone().or_else(|| node.span()).unwrap_or_default() }
+        Expr { kind, span: self.span.clone().or_else(|| node.span()).unwrap_or_default() }
     }
 
     fn body(&self, body: &Body) -> Vec<(Expr, Expr)> {
@@ -143,9 +189,12 @@ impl Lowering {
     }
 
     fn key(&self, key: &ObjectKey) -> Expr {
-        match key {
-            ObjectKey::Ident(name) => self.at(name, Kind::Text(name.as_str().into())),
-            ObjectKey::Expression(expr) => self.expr(expr),
+        let span = key.span().filter(|span| self.respelt.contains(&span.start));
+        match (key, span.and_then(|span| self.text.get(span.clone()).zip(Some(span)))) {
+            (ObjectKey::Ident(name), None) => self.at(name, Kind::Text(name.as_str().into())),
+            (ObjectKey::Ident(name), Some((written, _))) => self.at(name, Kind::Text(written.into())),
+            (ObjectKey::Expression(expr), None) => self.expr(expr),
+            (ObjectKey::Expression(_), Some((written, span))) => expression(written, span),
         }
     }
 

@@ -75,7 +75,7 @@ pub fn concatenate(parts: Vec<Value>) -> Known {
             Err(unknown) => why = why.or(Some(unknown.why())),
         }
     }
-    Ok(why.map_or_else(|| text.into(), |why| Data::Unknown(Arc::new(Unknown { why, parts })).into()))
+    Ok(why.map_or_else(|| text.into(), |why| Data::Unknown(Arc::new(Unknown { why, parts, pet_words: None })).into()))
 }
 
 pub fn append(text: &mut String, piece: &str) -> Known<()> {
@@ -94,5 +94,22 @@ pub fn spell(name: &Value, cluster: &Value) -> Known<String> {
             unknown.parts.iter().map(|part| spell(part, cluster)).collect()
         }
         _ => name.text().map(|text| text.to_string()),
+    }
+}
+
+/// For a name that ends in a `random_pet`, the text before it and the number of its words.
+pub fn pet_stem(name: &Value, cluster: &Value) -> Option<(String, usize)> {
+    let Data::Unknown(unknown) = &name.data else { return None };
+    let mut parts = unknown.parts.iter().filter(|part| !part.is_blank());
+    let Some(last) = parts.next_back() else { return Some((String::new(), unknown.pet_words?)) };
+    let (stem, words) = pet_stem(last, cluster)?;
+    Some((parts.map(|part| spell(part, cluster)).collect::<Known<String>>().ok()? + &stem, words))
+}
+
+/// A string's pieces in order, with its templates opened up.
+pub fn pieces(text: &Value) -> Vec<Value> {
+    match &text.data {
+        Data::Unknown(unknown) if !unknown.parts.is_empty() => unknown.parts.iter().flat_map(pieces).collect(),
+        _ => vec![text.clone()],
     }
 }

@@ -22,6 +22,7 @@ struct Reading<'a> {
     call: usize,
     rule: &'a Rule,
     reader: String,
+    versions: Versions,
     arguments: &'a Value,
     cluster: &'a Value,
     env: &'a Env,
@@ -50,7 +51,7 @@ impl Evaluator<'_> {
         let mut drafts: IndexMap<_, Draft> = IndexMap::new();
         for (rule, versions) in rules {
             let reader = format!("{}{versions}", module.name);
-            let reading = Reading { call, rule, reader, arguments: &arguments, cluster: &cluster, env: &env };
+            let reading = Reading { call, rule, reader, versions, arguments: &arguments, cluster: &cluster, env: &env };
             for (key, mut draft) in self.groups_by(&reading) {
                 let identity = (rule.argument.as_deref().filter(|_| rule.each.is_none()), rule.kind as u8, key);
                 if let Some(older) = drafts.get(&identity) {
@@ -174,6 +175,11 @@ impl Evaluator<'_> {
             (wish.types, wish.explanation) = (Some(promised.clone()), Some(sentence));
             wish.unread = Some(Cause::Ignored(ignored.clone()));
         }
+        if let (Some(group), Some(_)) =
+            (values.first(), case.null_hides_defaults.and_then(|it| it.and(reading.versions)))
+        {
+            hidden_by_null(&mut wish, group, site, &case.default);
+        }
         if let Some(second) = &case.second {
             let levels: Vec<Level<'_>> = values.iter().map(|value| Level::new(value, &second.reads, false)).collect();
             return pair(wish, Wish::read(&reading.reader, site, &levels, &second.default), second.reads.first());
@@ -233,6 +239,20 @@ fn reconcile(newer: &mut Draft, older: &Draft) {
     for finding in wish.findings.iter_mut().filter(|it| it.severity == Severity::Warn && !sure(it.code)) {
         finding.message += &format!(" An older version that is allowed here differs; {ADVICE}.");
     }
+}
+
+/// A null is a value to the module's `try`, and `optional()` in a wrapper's variable makes one unasked.
+fn hidden_by_null(wish: &mut Wish, group: &Value, site: &Site, default: &TypeList) {
+    let differs = wish.unread.is_none() && wish.types.as_ref().is_some_and(|types| types != default);
+    let Some(found) = wish.found.as_ref().filter(|_| differs) else { return };
+    let Some(null) = group.entry(&found.key.name).filter(|entry| entry.value.is_null()) else { return };
+    let (at, key) = (null.written.as_ref().map_or(site, |written| &written.key), &found.key);
+    let sentence = format!("{at} leaves {key} null, so {} ignores {}.", wish.reader, wish.describe(found));
+    let message = format!("{sentence} It deploys its default, {default}, instead.");
+    let fix = format!("Give the group its own {key}, or leave the key out altogether.");
+    wish.findings.push(Finding::new(Code::IgnoredKey, Severity::Warn, message).with_fix(fix));
+    wish.patch_limit = Some((0, sentence.clone()));
+    wish.explanation = Some(sentence);
 }
 
 fn keep_first(wish: &mut Wish, applies: Known<bool>, because: &str) {

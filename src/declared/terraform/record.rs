@@ -23,11 +23,16 @@ const KEPT: [&str; 35] = [
     "launch_template_specification", "launch_template_id", "launch_template_name", "tag", "key",
 ];
 
+const MARKS: [&str; 7] =
+    ["terraform_version", "format_version", "lineage", "serial", "planned_values", "root_module", "resources"];
+
 pub fn is_record(file: &SourceFile) -> bool {
     let has = |key: &str| file.text.contains(key);
     file.path.extension().is_some_and(|extension| extension == "tfstate") && !file.text.trim().is_empty()
         || file.text.trim_start().starts_with('{')
             && (has("\"terraform_version\"") || has("\"format_version\"") || has("\"lineage\""))
+            // One such word turns up in other JSON too.
+            && MARKS.iter().filter(|mark| has(&format!("\"{mark}\""))).nth(1).is_some()
 }
 
 struct Resource {

@@ -3,12 +3,12 @@
 use serde_json::json;
 
 use super::eval::Evaluator;
-use super::operators::spell;
+use super::operators::{pet_stem, pieces, spell};
 use crate::declared::declaration::{CLUSTER_MARK, Clue, Declaration, Place};
 use crate::declared::keys::Key;
 use crate::declared::patch::{Editable, Growth, Setting};
 use crate::declared::source::Site;
-use crate::declared::value::Value;
+use crate::declared::value::{Data, Value};
 use crate::declared::wish::{Level, Wish, most_types};
 use crate::fleet::{Asg, EKS_DEFAULT_TYPE, Kind, Tool, TypeList};
 
@@ -47,7 +47,12 @@ impl Naming {
         match spell(name, cluster) {
             _ if name.is_blank() => {}
             Ok(name) => self.clues.push(clue(name)),
-            Err(unknown) => self.unknown = self.unknown.take().or(Some(unknown)),
+            Err(unknown) => match pet_stem(name, cluster).map(|(stem, words)| (clue(stem), words)) {
+                Some((Clue::Exact(stem), words)) if stem.ends_with(['-', '_', '.']) => {
+                    self.clues.push(Clue::Pets(stem, words));
+                }
+                _ => self.unknown = self.unknown.take().or(Some(unknown)),
+            },
         }
     }
 }
@@ -65,11 +70,19 @@ impl Draft {
         let declaration = Declaration::new(Tool::Terraform, self.kind, place, name, self.naming.clues, wish);
         Declaration {
             address: self.address,
+            cluster_ends: known_ends(&self.cluster),
             may_be_absent: self.may_be_absent,
             editable: Some(self.editable),
             ..declaration
         }
     }
+}
+
+/// The text before a string's first unknown piece, and after its last.
+fn known_ends(text: &Value) -> (String, String) {
+    let pieces: Vec<_> = pieces(text).iter().map(|piece| piece.text().ok()).collect();
+    let mut runs = pieces.split(Option::is_none).map(|run| run.iter().flatten().map(|it| &**it).collect::<String>());
+    (runs.next().unwrap_or_default(), runs.next_back().unwrap_or_default())
 }
 
 /// The id or name by which a group refers to its launch template or configuration.
@@ -133,9 +146,16 @@ pub fn draft(kind: Kind, body: &Value, mut wish: Wish, address: &str) -> Draft {
 fn tagged_cluster(body: &Value) -> Value {
     let lists = [body.field("tag"), body.field("tags")];
     let tags = lists.iter().flat_map(|list| list.items().unwrap_or(std::slice::from_ref(list)));
+    let unknown = tags.clone().find_map(|tag| match &tag.field("key").data {
+        Data::Unknown(key) => match &key.parts[..] {
+            [start, cluster] if start.word().as_deref() == Some("kubernetes.io/cluster/") => Some(cluster.clone()),
+            _ => None,
+        },
+        _ => None,
+    });
     let tags = tags.filter_map(|tag| Some((tag.field("key").word()?, tag.field("value").word().unwrap_or_default())));
     let asg = Asg { tags: tags.collect(), ..Asg::default() };
-    asg.clusters().find(|name| !name.is_empty()).map_or_else(Value::null, Value::from)
+    asg.clusters().find(|name| !name.is_empty()).map(Value::from).or(unknown).unwrap_or_else(Value::null)
 }
 
 impl Evaluator<'_> {
@@ -169,6 +189,14 @@ impl Evaluator<'_> {
         let is_template = |kind: &str, labels: &[String]| {
             kind == "resource" && labels.first().is_some_and(|label| TEMPLATES.contains(&label.as_str()))
         };
+        // People often read their own template back through a data source.
+        let is_lookup = |&owner: &usize| {
+            let block = &self.instances[owner].block;
+            block.kind == "data" && is_template("resource", &block.labels)
+        };
+        let looked_up = reference.owner.filter(is_lookup);
+        let looked_up = looked_up.and_then(|data| self.argument(data, "name").or_else(|| self.argument(data, "id")));
+        let reference = looked_up.as_ref().unwrap_or(reference);
         if let Some(owner) = reference.owner {
             let block = &self.instances[owner].block;
             return is_template(&block.kind, &block.labels).then_some(owner);

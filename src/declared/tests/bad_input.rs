@@ -135,3 +135,47 @@ fn terraform_growth_is_refused() {
     assert_says(&Tree::of(&[("main.tf", call), ("m/main.tf", call), ("m/m/main.tf", "")]).load(), "50000 instances");
     assert_says(&terraform(&"#".repeat(3 << 20)), "too large");
 }
+
+#[test]
+fn a_huge_map_is_refused_before_it_is_parsed() {
+    let map = numbered(100_000, |at| format!("k{at} = 1"));
+    assert_says(
+        &terraform(&format!("locals {{\nm = {{\n{map}\n}}\n}}")),
+        "main.tf:2: a map or block goes beyond the limit",
+    );
+}
+
+#[test]
+fn the_last_of_a_repeated_key_counts() {
+    let groups = r#"eks_managed_node_groups = {
+        web = { instance_types = ["c5.large"] }
+        web = { instance_types = ["r5.large"], instance_types = ["t3.large"] }
+        Aeb = {}
+        "jobs" = {}
+        "jobs" = { instance_types = ["c5.large"] }
+        "${"x"}" = {}
+        "${"x"}" = { instance_types = ["r5.large"] }
+    }"#;
+    let tree = Tree::of(&[("main.tf", &eks("20.0.0", groups))]);
+    assert_declares(
+        &tree.load(),
+        &["prod/Aeb: t3.medium", "prod/jobs: c5.large", "prod/web: t3.large", "prod/x: r5.large"],
+    );
+    tree.apply(&tree.change(&managed("prod/web-*"), "m5.large", None));
+    assert_eq!(matched(&tree.load(), &[managed("prod/web-*")]), ["m5.large"]);
+
+    assert_says(&terraform(&format!("locals {{ m = {{ {} }} }}", "key = 1, ".repeat(60))), "beyond the limit of 50");
+    assert_says(&terraform("locals {\n m = { a = 1, a = 2 }\n n = = 1\n}"), "main.tf:3: ");
+    assert_says(&terraform(&node_group("cluster_name = \"again\"")), "redefined attribute");
+}
+
+#[test]
+fn other_json_is_not_taken_for_a_state() {
+    let loaded = Tree::of(&[
+        ("a.json", r#"{"format_version": 1, "version": 2}"#),
+        ("b.json", "{\"terraform_version\": \"1.9.0\" // pinned\n}"),
+    ])
+    .load();
+    assert_declares(&loaded, &[]);
+    assert_eq!(loaded.passed_over(), 2);
+}

@@ -43,6 +43,7 @@ fn collections_are_computed() {
         (r#"can(local.two.x) || anytrue([false]) ? [] : [one(local.by_env.dev)]"#, "t3.small"),
         (r#""${list(lookup(map("a", "m5.large"), "a"))}""#, "m5.large"),
         (r#"jsondecode("[\"m5.large\"]")"#, "m5.large"),
+        (r#"matchkeys(local.two, ["a", "b"], ["b"])"#, "c5.large"),
         ("null", "t3.medium"),
     ] {
         assert_eq!(types(expression), wanted, "{expression}");
@@ -103,4 +104,13 @@ fn an_unknown_that_matters_is_never_guessed() {
     ] {
         assert_eq!(types(expression), "? [declared-unresolved]", "{expression}");
     }
+}
+
+#[test]
+fn a_template_file_is_filled_in() {
+    let read = r#"instance_types = yamldecode(templatefile(abspath("x/../types.yaml"), { size = "large" }))"#;
+    let tree = Tree::of(&[("main.tf", &node_group(read)), ("types.yaml", "- m5.${size}\n- c5.${size}\n")]);
+    assert_declares(&tree.load(), &["prod/web: m5.large c5.large"]);
+    tree.write("types.yaml", "- ${templatefile(\"types.yaml\", {})}");
+    assert_says(&tree.load(), "beyond the limit");
 }

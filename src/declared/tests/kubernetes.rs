@@ -172,3 +172,11 @@ fn a_pool_finds_its_cluster_across_files_and_lists() {
         &["blue/one: t3.medium", "default_green-control-plane/two: t3.medium", "?/three: t3.medium"],
     );
 }
+
+#[test]
+fn a_pool_does_not_spell_its_capacity_type_as_aws_does() {
+    let with = |capacity: &str| yaml(&pool("AWSManagedMachinePool", "web", &format!("{{capacityType: {capacity}}}")));
+    assert_declares(&with("spot"), &["?/web: t3.medium"]);
+    assert_declares(&with("'${CAPACITY}'"), &["?/web: t3.medium"]);
+    assert_declares(&with("ON_DEMAND"), &["?/web: t3.medium [invalid-declaration]"]);
+}

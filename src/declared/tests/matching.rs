@@ -151,3 +151,51 @@ fn newer_or_broken_pins_are_never_overwritten() {
         assert_says(&Declarations::load(&Sources { pins: Some(tree.path("pins.toml")), ..Sources::default() }), says);
     }
 }
+
+#[test]
+fn a_partly_known_cluster_rules_out_the_others() {
+    let loaded = terraform(&node_group("").replace("\"prod\"", "\"dev-${var.id}-eks\""));
+    let groups = ["dev-a1-eks/web", "prod-eks/web", "dev-a1/web", "dev-eks/web"].map(managed);
+    assert_eq!(matched(&loaded, &groups), ["t3.medium", "-", "-", "-"]);
+}
+
+#[test]
+fn a_name_may_end_in_a_random_pet() {
+    let groups = ["prod/web-calm-otter", "prod/web-otter", "prod/web-2-calm-otter"].map(managed);
+    for (name, pet, wanted) in [
+        (r#""web-${random_pet.p.id}""#, "", ["t3.medium", "-", "-"]),
+        (r#"format("%s-%s", "web", random_pet.p.id)"#, "length = 1", ["-", "t3.medium", "-"]),
+        ("random_pet.p.id", "prefix = \"web-2\"", ["-", "-", "t3.medium"]),
+        ("random_pet.p.id", "", ["-", "-", "-"]),
+    ] {
+        let group = node_group("").replace("= \"web\"", &format!("= {name}"));
+        let loaded = terraform(&format!("{group}resource \"random_pet\" \"p\" {{\n{pet}\n}}"));
+        assert_eq!(matched(&loaded, &groups), wanted, "{name}");
+    }
+}
+
+#[test]
+fn an_asg_named_after_its_unknown_cluster_is_found() {
+    let loaded = terraform(
+        r#"resource "aws_launch_configuration" "c" { instance_type = "c5.large" }
+        resource "aws_autoscaling_group" "nodes" {
+          name                 = "${var.cluster}-nodes"
+          launch_configuration = aws_launch_configuration.c.name
+          tag { key = "kubernetes.io/cluster/${var.cluster}" }
+        }"#,
+    );
+    assert_eq!(matched(&loaded, &[asg("prod/prod-nodes"), asg("prod/dev-nodes")]), ["c5.large", "-"]);
+}
+
+#[test]
+fn an_unknown_part_of_a_label_is_not_the_whole_name() {
+    let loaded = terraform(
+        r#"module "pool" {
+          source       = "cloudposse/eks-node-group/aws"
+          version      = "2.12.0"
+          cluster_name = var.cluster
+          name         = var.cluster
+        }"#,
+    );
+    assert_eq!(matched(&loaded, &[managed("prod/prod")]), ["-"]);
+}

@@ -124,7 +124,7 @@ fn version_3_makes_a_duplicate_from_its_default() {
 fn current_managed_groups_take_defaults_until_21() {
     let defaults = "eks_managed_node_group_defaults = { instance_types = [\"c5.large\"], use_name_prefix = false }\n";
     let bare = "eks_managed_node_groups = { web = { instance_types = null }, off = { create = false } }";
-    check(&eks("~> 20.0", &[defaults, bare].concat()), "prod/web: c5.large", managed("prod/web"));
+    check(&eks("~> 20.0", &[defaults, bare].concat()), "prod/web: c5.large [ignored-key]", managed("prod/web"));
     check(&eks("~> 21.0", &[defaults, bare].concat()), "prod/web: c5.large [invalid-declaration]", managed("prod/web"));
     check(&eks("~> 21.0", bare), "prod/web: t3.medium", managed("prod/web-*"));
     let group = |keys: &str| eks("21.1.0", &format!("eks_managed_node_groups = {{ web = {{ {keys} }} }}"));
@@ -227,4 +227,37 @@ fn jenkins_x_follows_its_switches() {
     let spot = "enable_worker_groups_launch_template = true\nallowed_spot_instance_types = [\"r5.large\"]";
     assert_declares(&terraform(&jx("1.22.4", spot)), &["prod/0: r5.large", "prod/1: r5.large", "prod/2: r5.large"]);
     assert_declares(&terraform(&jx("3.0.0", "")), &[]);
+}
+
+#[test]
+fn a_supplied_template_gives_the_type() {
+    let template = "resource \"aws_launch_template\" \"t\" {\n name = \"ours\"\n instance_type = \"r5.large\"\n}\n";
+    for reference in ["launch_template_id = aws_launch_template.t.id", "launch_template_name = \"ours\""] {
+        for argument in ["eks_managed_node_groups", "self_managed_node_groups"] {
+            let groups = format!("{argument} = {{ web = {{ create_launch_template = false, {reference} }} }}");
+            assert_declares(&terraform(&(eks("20.8.5", &groups) + template)), &["prod/web: r5.large"]);
+        }
+    }
+}
+
+#[test]
+fn a_null_on_the_group_hides_the_defaults() {
+    let arguments = r#"eks_managed_node_group_defaults = { instance_types = ["m5.large"] }
+        eks_managed_node_groups = { jobs = {}, web = { instance_types = null } }"#;
+    let loaded = terraform(&eks("19.21.0", arguments));
+    assert_declares(&loaded, &["prod/jobs: m5.large", "prod/web: m5.large [ignored-key]"]);
+    assert_says(&loaded, "main.tf:6 leaves instance_types null");
+    assert_says(&loaded, "It deploys its default, t3.medium, instead.");
+}
+
+#[test]
+fn overrides_in_the_defaults_may_be_for_another_group() {
+    let with = |groups: &str| {
+        let defaults = r#"{ mixed_instances_policy = { override = [{ instance_type = "m5.large" }] } }"#;
+        let arguments = format!("self_managed_node_group_defaults = {defaults}\nself_managed_node_groups = {groups}");
+        terraform(&eks("20.0.0", &arguments))
+    };
+    let both = with("{ plain = {}, spot = { use_mixed_instances_policy = true } }");
+    assert_declares(&both, &["prod/plain: m6i.large", "prod/spot: m5.large"]);
+    assert_declares(&with("{ plain = {} }"), &["prod/plain: m5.large [ignored-key]"]);
 }

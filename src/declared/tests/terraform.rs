@@ -266,3 +266,15 @@ fn edits_new_files_and_removals_are_noticed() {
         assert!(loaded.is_outdated());
     }
 }
+
+#[test]
+fn a_template_is_followed_through_a_data_source() {
+    let with = |name: &str| {
+        let group = node_group("launch_template { id = data.aws_launch_template.t.id }");
+        let template = "resource \"aws_launch_template\" \"t\" {\n name = \"ours\"\n instance_type = \"r5.large\"\n}";
+        terraform(&format!("{group}{template}\ndata \"aws_launch_template\" \"t\" {{ name = {name} }}"))
+    };
+    assert_declares(&with("aws_launch_template.t.name"), &["prod/web: r5.large"]);
+    assert_declares(&with("\"ours\""), &["prod/web: r5.large"]);
+    assert_declares(&with("\"theirs\""), &["prod/web: ? [declared-unresolved]"]);
+}

@@ -48,6 +48,12 @@ pub fn find(name: &str) -> Option<Function> {
             let size = Some(nth(all, 1)?.index()?).filter(|size| *size > 0).unwrap_or(usize::MAX);
             Ok(nth(all, 0)?.items()?.chunks(size).map(|chunk| chunk.iter().cloned().collect()).collect())
         },
+        "matchkeys" => |all| {
+            let wanted = nth(all, 2)?.items()?.iter().map(identity).collect::<Known<HashSet<_>>>()?;
+            let mut keys = nth(all, 1)?.items()?.iter();
+            let uneven = || Value::failure("matchkeys() has more values than keys");
+            retain(nth(all, 0)?, |_| Ok(wanted.contains(&identity(keys.next().ok_or_else(uneven)?)?)))
+        },
         "reverse" => |all| Ok(nth(all, 0)?.items()?.iter().rev().cloned().collect()),
         "sort" => |all| {
             let mut items = nth(all, 0)?.items()?.iter().map(|it| Ok((it.text()?, it))).collect::<Known<Vec<_>>>()?;

@@ -9,7 +9,9 @@ use std::sync::Arc;
 pub use collections::{merge, set_of};
 pub use strings::title;
 
+use super::config::tidied;
 use super::eval::{Env, Evaluator};
+use super::native;
 use super::syntax::Expr;
 use crate::declared::files::inside;
 use crate::declared::source::{SourceFile, Syntax};
@@ -22,6 +24,8 @@ type Function = fn(&[Value]) -> Known;
 const CONSTANT: [&str; 7] = ["lookup", "length", "element", "coalesce", "coalescelist", "one", "tomap"];
 /// These do not look inside the items of their arguments.
 const SHALLOW: [&str; 4] = ["merge", "concat", "keys", "values"];
+
+const OF_FILES: [&str; 6] = ["file", "fileexists", "templatefile", "abspath", "yamldecode", "jsondecode"];
 
 fn nth(arguments: &[Value], position: usize) -> Known<&Value> {
     arguments.get(position).ok_or_else(|| Value::failure("a function has too few arguments"))
@@ -49,7 +53,7 @@ impl Evaluator<'_> {
             };
         }
         let function = collections::find(name).or_else(|| strings::find(name));
-        if function.is_none() && !matches!(name, "file" | "fileexists" | "yamldecode" | "jsondecode") {
+        if function.is_none() && !OF_FILES.contains(&name) {
             return Err(Value::unknown(format!("nodedrift does not evaluate {name}()")));
         }
         let mut arguments: Vec<Value> = expressions.iter().map(|it| self.eval(it, env)).collect();
@@ -67,6 +71,11 @@ impl Evaluator<'_> {
             }
             (Some(function), _) => function(&arguments),
             (None, "file") => self.file(nth(&arguments, 0)?),
+            (None, "templatefile") => self.template_file(nth(&arguments, 0)?, nth(&arguments, 1)?, env),
+            (None, "abspath") => {
+                let path = tidied(&self.module(0).real.join(&*nth(&arguments, 0)?.text()?));
+                Ok(path.to_string_lossy().as_ref().into())
+            }
             (None, "fileexists") => {
                 let path = self.path(nth(&arguments, 0)?)?;
                 self.files.stamps.watch(&path);
@@ -91,6 +100,15 @@ impl Evaluator<'_> {
         let path = self.path(path)?;
         let file = self.read_file(&path).ok_or_else(|| Value::unknown(format!("{} cannot be read", path.display())))?;
         Ok(Value::from(file.text.as_str()).placed(Some(file.site(0..file.text.len()))))
+    }
+
+    fn template_file(&mut self, path: &Value, variables: &Value, env: &Env) -> Known {
+        let text = self.file(path)?;
+        let mut env = Env { scope: env.scope, file: text.at.as_ref().map(|site| site.file.clone()), names: None };
+        for (name, entry) in variables.entries()? {
+            env = env.with(name.clone(), entry.value.clone());
+        }
+        Ok(self.eval(&native::template(&text.text()?, 0..0), &env).placed(None))
     }
 }
 
