@@ -26,6 +26,8 @@ use super::{update, view};
 use crate::context::Context;
 
 const TICK: Duration = Duration::from_secs(1);
+/// With nothing happening only ages change on screen, and they go in steps of this.
+const IDLE_FRAME: Duration = Duration::from_secs(5);
 const SPINNER_TICK: Duration = Duration::from_millis(250);
 
 struct Dashboard {
@@ -84,14 +86,16 @@ impl Dashboard {
         messages: &mut UnboundedReceiver<Message>,
     ) -> io::Result<()> {
         self.services.perform(update::watch(&mut self.app));
-        let mut ticked = Instant::now();
+        let (mut ticked, mut painted) = (Instant::now(), Instant::now());
         loop {
             let next_tick = ticked + if self.app.is_busy() { SPINNER_TICK } else { TICK };
+            let mut dirty = true;
             let flow = tokio::select! {
                 biased;
                 input = inputs.recv() => self.take(input.unwrap_or(Input::End))?,
                 () = tokio::time::sleep_until(next_tick) => {
                     ticked = Instant::now();
+                    dirty = self.app.is_busy() || self.app.toast.is_some() || painted.elapsed() >= IDLE_FRAME;
                     if self.terminal.has_hung_up() { ControlFlow::Break(()) } else { self.handle(Message::Tick)? }
                 }
                 Some(message) = messages.recv() => self.handle(message)?,
@@ -100,7 +104,8 @@ impl Dashboard {
                 return Ok(());
             }
             // Keys that have piled up are all taken before the one frame that shows their result.
-            if inputs.is_empty() {
+            if dirty && inputs.is_empty() {
+                painted = Instant::now();
                 self.terminal.paint(view::draw(&self.app))?;
             }
         }
