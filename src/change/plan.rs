@@ -53,7 +53,7 @@ pub fn plan(request: &Request, facts: &Facts) -> Plan {
         Route::Roll => {
             let instances: Vec<String> = stale(group, &after).map(|instance| instance.id.clone()).collect();
             let (count, max_size) = (instances.len(), group.asg().map_or(0, |asg| asg.sizes.max));
-            (Work::Roll { instances, max_size }, count, same_list && count == 0 && !has_untyped_instances(group))
+            (Work::Roll { instances, max_size }, count, same_list && count == 0 && !group.has_untyped_instances())
         }
     };
     let mut plan = Plan {
@@ -98,10 +98,6 @@ fn replacement(request: &Request, facts: &Facts, after: &TypeList) -> Replacemen
 pub(super) fn stale<'a>(group: &'a Group, list: &'a TypeList) -> impl Iterator<Item = &'a Instance> {
     let in_service = group.asg().into_iter().flat_map(|asg| asg.in_service());
     in_service.filter(|instance| group.type_of(instance).is_some_and(|kind| !list.contains(kind)))
-}
-
-pub(super) fn has_untyped_instances(group: &Group) -> bool {
-    group.asg().is_some_and(|asg| asg.in_service().any(|instance| group.type_of(instance).is_none()))
 }
 
 impl Plan {

@@ -3,7 +3,7 @@
 use super::{CheckCode, Checks, Status, unread};
 use crate::change::request::type_is_in_template;
 use crate::change::sections::failing_launch;
-use crate::change::{Facts, Plan, Route, cloning, plan, sizing, undo};
+use crate::change::{Facts, Plan, Route, cloning, sizing, undo};
 use crate::fleet::{Group, InstanceType, Layer, Lookup, text};
 
 pub(super) fn check(checks: &mut Checks, plan: &Plan, facts: &Facts) {
@@ -61,7 +61,7 @@ fn unreadable(plan: &Plan, facts: &Facts) -> Option<String> {
             _ if plan.route == Route::Asg && group.asg().is_some_and(|it| it.launch_configuration.is_some()) => None,
             Layer::Unreadable(error) => missing("its present list", Some(&error)),
             Layer::Pending => missing("its present list", None),
-            _ if plan.route == Route::Roll && plan::has_untyped_instances(group) => {
+            _ if plan.route == Route::Roll && group.has_untyped_instances() => {
                 missing("the type of one of its instances", group.instance_facts.error())
             }
             _ => None,

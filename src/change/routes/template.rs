@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow::{Break, Continue};
 
-use super::{Gate, Next, Phase, Situation, Wait, as_planned, status, trouble, wait, write};
+use super::{Gate, Next, Phase, Situation, Wait, as_planned, trouble, wait, write};
 use crate::aws::write::{NewVersion, VersionUpdate};
 use crate::change::observe::Seen;
 use crate::change::perform::Write;
@@ -24,7 +24,7 @@ pub fn is_in_use(entry: &Entry, seen: &Seen) -> bool {
 }
 
 fn is_updating(seen: &Seen) -> bool {
-    seen.group.as_ref().is_some_and(|group| status(group) == "UPDATING")
+    seen.group.as_ref().is_some_and(Group::is_updating)
 }
 
 /// Whether this change's update is rolling or has rolled.

@@ -101,7 +101,7 @@ impl Report {
         let mistakes = declarations.errors().iter().map(ToString::to_string);
         let mistakes =
             mistakes.chain(crate::fleet::mistyped(&snapshots, &context.clusters, &matches.unmatched_expects));
-        let mistakes = mistakes.chain(expects::mistakes(context, &rows).await).collect::<Vec<_>>().into_iter();
+        let mistakes = mistakes.chain(expects::mistakes(context, &rows).await);
         problems.extend(mistakes.map(|message| Problem { message, aws: None }));
         let in_view = |it: &Unmatched| {
             context.clusters.is_empty() || it.cluster.as_ref().is_none_or(|it| context.clusters.contains(it))
