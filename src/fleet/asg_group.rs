@@ -192,7 +192,7 @@ impl AsgGroup {
         instance.instance_type.as_ref().or_else(from_ec2)
     }
 
-    pub fn nodes(&self) -> Reading<Vec<Node>> {
+    pub fn nodes(&self) -> Reading<Arc<[Node]>> {
         let purchase = self.purchase();
         let node = |instance: &Instance| {
             let facts = self.instance_facts.value().and_then(|facts| facts.get(&instance.id));

@@ -26,7 +26,7 @@ pub struct Group {
     /// What the next launch will choose from.
     pub effective: Layer,
     /// In any state.
-    pub nodes: Reading<Vec<Node>>,
+    pub nodes: Reading<Arc<[Node]>>,
     pub zones: Vec<Zone>,
     /// `None` while it is unread, and for a group that has no desired size.
     pub capacity: Option<Capacity>,
@@ -150,8 +150,13 @@ impl Group {
         group
     }
 
+    /// In any state, and none until they have been read.
+    pub fn instances(&self) -> &[Node] {
+        self.nodes.value().map_or(&[], |nodes| nodes)
+    }
+
     pub fn in_service(&self) -> impl Iterator<Item = &Node> {
-        self.nodes.value().into_iter().flatten().filter(|node| node.in_service())
+        self.instances().iter().filter(|node| node.in_service())
     }
 
     /// How many instances in service have a Ready node. `None` unless both sides have been read.

@@ -212,7 +212,7 @@ pub fn nodes_of_group(group: &Arc<Group>, cluster: Option<&Cluster>, now: Timest
             pods: pods_on(cluster, node),
         }
     };
-    group.nodes.value().into_iter().flatten().map(row).collect()
+    group.instances().iter().map(row).collect()
 }
 
 pub fn ungrouped_nodes(cluster: &Cluster, now: Timestamp) -> Vec<NodeRow> {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 
 use super::cluster_names::telling_parts;
+use super::totals::Totals;
 use crate::change::Facts;
 use crate::fleet::{
     Cluster, Group, GroupId, GroupName, InstanceType, Kind, Layer, Origin, ShortNames, Snapshot, TypeList, Verdict,
@@ -46,6 +47,7 @@ pub struct Board {
     positions: HashMap<GroupId, usize>,
     pub short_names: ShortNames,
     pub names: Names,
+    pub totals: Totals,
     /// When every account and cluster had first answered.
     answered_at: Option<Timestamp>,
 }
@@ -104,7 +106,7 @@ impl Tracked {
         // A short word, such as `c5`, would be found in some instance's id by chance.
         let may_name_node = word.starts_with("i-") || word.starts_with("ip-") || word.len() >= 8;
         let group = self.group();
-        let mut instances = group.nodes.value().into_iter().flat_map(|nodes| nodes.iter());
+        let mut instances = group.instances().iter();
         let mut nodes = group.kubernetes.value().into_iter().flat_map(|it| it.nodes.values());
         self.keywords.contains(word)
             || may_name_node && (instances.any(|it| it.id.contains(word)) || nodes.any(|it| it.name.contains(word)))
@@ -193,7 +195,7 @@ impl Board {
         groups.sort_by(|a, b| by_name(a.id()).cmp(&by_name(b.id())));
         let positions = groups.iter().enumerate().map(|(position, group)| (group.id().clone(), position)).collect();
         let short_names = ShortNames::among(groups.iter().map(|tracked| tracked.id()));
-        let mut board = Self { fleet, groups, positions, short_names, ..Self::default() };
+        let mut board = Self { totals: Totals::of(&groups), fleet, groups, positions, short_names, ..Self::default() };
         board.names = Names::of(&Vec::from_iter(board.groups.iter().map(|it| board.short_names.of(it.group()))));
         let has_answered = board.is_complete() && board.fleet.clusters().all(|cluster| cluster.complete);
         board.answered_at = self.answered_at.or(has_answered.then_some(now));

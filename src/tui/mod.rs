@@ -12,6 +12,7 @@ mod state;
 #[cfg(test)]
 mod tests;
 mod theme;
+mod totals;
 mod update;
 mod view;
 

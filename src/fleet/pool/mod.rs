@@ -205,7 +205,7 @@ impl From<Arc<Pool>> for Group {
             access: pool.access.clone(),
             requested,
             effective,
-            nodes: pool.nodes.clone(),
+            nodes: pool.nodes.map(|nodes| nodes[..].into()),
             zones: zones.into_iter().collect(),
             capacity: None,
             purchase,

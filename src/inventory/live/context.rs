@@ -15,8 +15,7 @@ pub fn verify(
     snapshots: &[Arc<Snapshot>],
 ) -> KubeReading<()> {
     let instances: HashSet<&InstanceId> = nodes.iter().filter_map(|it| it.node.instance.as_ref()).collect();
-    let has_a_node =
-        |group: &&Arc<Group>| group.nodes.value().into_iter().flatten().any(|it| instances.contains(&it.id));
+    let has_a_node = |group: &&Arc<Group>| group.instances().iter().any(|it| instances.contains(&it.id));
     let owners = snapshots.iter().flat_map(|snapshot| &snapshot.groups).filter(has_a_node);
     let owners: Vec<ClusterId> = owners.map(|group| group.id.cluster_id()).collect();
     if owners.contains(cluster) {

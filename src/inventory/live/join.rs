@@ -82,8 +82,7 @@ impl Joined {
         }
         let (mut members, mut templates) = (Vec::new(), Vec::<(&Group, Vec<&NodeTemplate>)>::new());
         for group in &inputs.groups {
-            let instances = group.nodes.value().into_iter().flatten();
-            let own: Vec<_> = instances.filter_map(|it| unclaimed.remove_entry(&it.id)).collect();
+            let own: Vec<_> = group.instances().iter().filter_map(|it| unclaimed.remove_entry(&it.id)).collect();
             members.push(own.iter().map(|(id, live)| ((*id).clone(), live.node.clone())).collect::<BTreeMap<_, _>>());
             templates.push((group, own.iter().map(|(_, live)| &*live.template).collect()));
         }
@@ -100,10 +99,11 @@ impl Joined {
                     pending: pending.map(|all| all.iter().filter(takes).cloned().collect()),
                     backoff: state.autoscalers.and_then(|all| backoff(all, group, now)),
                 };
-                if let Some(before) = before.and_then(|(_, joined)| joined.kubernetes.value()) {
-                    seen.removed = removed(group, before, &seen, now);
-                }
-                Arc::new(seen)
+                let Some(before) = before.and_then(|(_, joined)| joined.kubernetes.value()) else {
+                    return Arc::new(seen);
+                };
+                seen.removed = removed(group, before, &seen, now);
+                if **before == seen { before.clone() } else { Arc::new(seen) }
             });
             groups.push(match before {
                 Some((polled, joined)) if Arc::ptr_eq(polled, group) && joined.kubernetes == kubernetes => {

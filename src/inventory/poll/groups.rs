@@ -60,11 +60,10 @@ impl Inventory {
         let mut earlier = std::mem::take(&mut self.published);
         let mut groups = Vec::with_capacity(self.groups.len());
         for (id, read) in &self.groups {
-            let unchanged = earlier.remove_entry(id).filter(|(_, group)| match &group.backing {
-                Backing::Asg(backing) => Arc::ptr_eq(backing, read),
-                Backing::Pool(_) => false,
-            });
-            let (id, group) = unchanged.unwrap_or_else(|| (id.clone(), Arc::new(Group::from(read.clone()))));
+            let (id, group) = match earlier.remove_entry(id) {
+                Some((id, before)) => (id, following(before, read)),
+                None => (id.clone(), Arc::new(Group::from(read.clone()))),
+            };
             groups.push(group.clone());
             self.published.insert(id, group);
         }
@@ -168,6 +167,18 @@ impl Inventory {
             ..read
         });
     }
+}
+
+/// The group for a newer read. It shares its nodes with the one before where they are the same, as most are.
+fn following(before: Arc<Group>, read: &Arc<AsgGroup>) -> Arc<Group> {
+    if matches!(&before.backing, Backing::Asg(backing) if Arc::ptr_eq(backing, read)) {
+        return before;
+    }
+    let mut group = Group::from(read.clone());
+    if let Some(nodes) = before.nodes.value().filter(|nodes| group.nodes.value() == Some(nodes)) {
+        group.nodes = group.nodes.map(|_| nodes.clone());
+    }
+    Arc::new(group)
 }
 
 /// Gives a group its ASG and its recent activities, once each in a poll.

@@ -30,6 +30,8 @@ pub enum Listed {
 #[derive(Default)]
 pub struct Remembered {
     pub nodegroups: HashMap<String, HashSet<String>>,
+    /// An ASG that has not changed keeps its allocation, so that a poll does not double the memory in use.
+    pub asgs: HashMap<String, Arc<Asg>>,
     recent: Option<Arc<RecentActivities>>,
     templates_at: Option<Instant>,
 }
@@ -82,7 +84,11 @@ impl Region {
                 poll.note(AwsError { message: format!("{} (cluster {cluster})", error.message), ..error });
             }
             Listed::AsgPage(Ok((asgs, rest))) => {
-                poll.listings.asgs.extend(asgs.into_iter().map(|asg| (asg.name.clone(), Arc::new(asg))));
+                for asg in asgs {
+                    let unchanged = self.remembered.asgs.remove_entry(&asg.name).filter(|(_, known)| **known == asg);
+                    let (name, asg) = unchanged.unwrap_or_else(|| (asg.name.clone(), Arc::new(asg)));
+                    poll.listings.asgs.insert(name, asg);
+                }
                 match rest {
                     Some(rest) => self.list(poll, |aws| async move { Listed::AsgPage(aws.asg_page(rest).await) }),
                     None => poll.asg_listings_open -= 1,

@@ -316,6 +316,7 @@ impl Region {
             self.summary.read_at = Some(poll.at);
         }
         self.remembered.nodegroups = poll.listings.nodegroups;
+        self.remembered.asgs = poll.listings.asgs;
         self.stall = None;
         self.summary.errors = poll.errors;
         self.summary.complete = true;

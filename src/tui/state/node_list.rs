@@ -5,9 +5,10 @@ use std::cmp::Reverse;
 use jiff::Timestamp;
 use strum::Display;
 use tui_input::Input;
+use unicode_width::UnicodeWidthStr;
 
-use crate::fleet::GroupId;
-use crate::rules::NodeRow;
+use crate::fleet::{GroupId, ShortNames};
+use crate::rules::{NodeRow, NodeState};
 use crate::tui::board::Board;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display)]
@@ -37,6 +38,32 @@ impl NodeSort {
     }
 }
 
+/// The room that the longest of each takes, worked out once for all frames.
+#[derive(Default)]
+pub struct Widest {
+    pub host: usize,
+    /// With the mark of an unrequested type.
+    pub instance_type: usize,
+    /// Other than Ready.
+    pub state: usize,
+    pub group: usize,
+    pub version: usize,
+}
+
+impl Widest {
+    fn of(rows: &[NodeRow], names: &ShortNames) -> Self {
+        let widest = |of: &dyn Fn(&NodeRow) -> usize| rows.iter().map(of).max().unwrap_or(0);
+        let type_name = |row: &NodeRow| row.instance_type.as_ref().map_or(0, |it| it.as_str().len());
+        Self {
+            host: widest(&|row| row.host().width()),
+            instance_type: widest(&|row| type_name(row) + 2 * usize::from(row.unrequested)),
+            state: widest(&|row| if row.state == NodeState::Ready { 0 } else { row.state_in_words().len() }),
+            group: widest(&|row| row.group_in_short(names).width()),
+            version: widest(&|row| row.node.as_ref().map_or(0, |node| node.version.len())),
+        }
+    }
+}
+
 pub struct NodeList {
     /// The group that it was opened from.
     pub group: GroupId,
@@ -46,6 +73,7 @@ pub struct NodeList {
     pub sort: NodeSort,
     /// Before the filter.
     pub all: Vec<NodeRow>,
+    pub widest: Widest,
     /// Places in `all`.
     shown: Vec<usize>,
     pub cursor: usize,
@@ -56,15 +84,15 @@ pub struct NodeList {
 
 impl NodeList {
     pub fn new(group: GroupId, whole_cluster: bool, board: &Board, now: Timestamp) -> Self {
-        let (filter, sort, all, shown) = Default::default();
-        let mut list =
-            Self { group, whole_cluster, filter, filtering: false, sort, all, shown, cursor: 0, top: 0, chosen: None };
+        let (filter, filtering, sort, all, widest, shown, cursor, top, chosen) = Default::default();
+        let mut list = Self { group, whole_cluster, filter, filtering, sort, all, widest, shown, cursor, top, chosen };
         list.reload(board, now);
         list
     }
 
     pub fn reload(&mut self, board: &Board, now: Timestamp) {
         self.all = board.nodes(&self.group, self.whole_cluster, now);
+        self.widest = Widest::of(&self.all, &board.short_names);
         self.arrange();
     }
 

@@ -73,9 +73,9 @@ fn summary(app: &App, width: usize) -> Line {
             width,
         );
     }
-    let mut counts = Line::default();
+    let (totals, mut counts) = (&app.board.totals, Line::default());
     for verdict in Verdict::WORST_FIRST {
-        if let count @ 1.. = groups.iter().filter(|tracked| tracked.row.verdict == verdict).count() {
+        if let Some(count) = totals.by_verdict.get(&verdict) {
             let words = format!("{} {count} {}", widgets::glyph(verdict), verdict.as_str());
             counts.extend([span(words, theme.verdict(verdict)), gap(2)]);
         }
@@ -90,7 +90,7 @@ fn summary(app: &App, width: usize) -> Line {
     }
     counts.spans.pop();
     let mut view = Line::default();
-    if let fresh @ 1.. = groups.iter().filter(|tracked| table.is_unseen(tracked)).count() {
+    if let fresh @ 1.. = totals.worsened.iter().filter(|tracked| table.is_unseen(tracked)).count() {
         view.extend([span(format!("{fresh} NEW"), theme.badge), span(" · ", theme.muted)]);
     }
     if !table.marked.is_empty() {
@@ -102,9 +102,9 @@ fn summary(app: &App, width: usize) -> Line {
     }
     let shown = if table.is_narrowed() { format!("{} of ", table.rows().len()) } else { String::new() };
     let total = format!("{shown}{}", text::count(groups.len(), "group"));
-    let nodes = match groups.iter().map(|tracked| Some(tracked.group().kubernetes.value()?.nodes.len())).sum() {
+    let nodes = match totals.joined {
         Some(joined) => text::count(joined, "node"),
-        None => text::count(groups.iter().map(|tracked| tracked.nodes).sum(), "instance"),
+        None => text::count(totals.instances, "instance"),
     };
     for extra in [&total, table.sort.label(), &nodes] {
         if counts.width() + view.width() + extra.len() + 2 <= width {

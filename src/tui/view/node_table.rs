@@ -2,12 +2,10 @@
 
 use ratatui::style::Style;
 use ratatui::text::Span;
-use unicode_width::UnicodeWidthStr;
 
 use super::lines::{Line, fit, gap, line, shorten, span};
 use super::{mix, widgets};
-use crate::fleet::ShortNames;
-use crate::rules::{NodeRow, NodeState};
+use crate::rules::NodeRow;
 use crate::tui::state::{App, NodeList};
 use crate::tui::theme::Theme;
 
@@ -56,17 +54,13 @@ impl Column {
 }
 
 /// The columns that `width` has room for, each with its width.
-fn columns(list: &NodeList, names: &ShortNames, width: usize, space: usize) -> Vec<(Column, usize)> {
+fn columns(list: &NodeList, width: usize, space: usize) -> Vec<(Column, usize)> {
     use Column::*;
-    let widest = |of: &dyn Fn(&NodeRow) -> usize| list.all.iter().map(of).max().unwrap_or(0);
-    let name = widest(&|row| row.host().width()).clamp(4, 40);
-    let instance_type =
-        widest(&|row| row.instance_type.as_ref().map_or(0, |it| it.as_str().len()) + 2 * usize::from(row.unrequested));
-    let state = widest(&|row| if row.state == NodeState::Ready { 0 } else { row.state_in_words().len() });
-    let group = if list.whole_cluster { widest(&|row| row.group_in_short(names).width()).clamp(5, 30) } else { 0 };
+    let widest = &list.widest;
+    let (name, group) = (widest.host.clamp(4, 40), if list.whole_cluster { widest.group.clamp(5, 30) } else { 0 });
     // Each step adds columns or widens them, the most useful first. One that does not fit is left out.
     let steps: [&[(Column, usize)]; 16] = [
-        &[(Node, name.min(USUAL_NAME)), (State, state.max(5)), (Type, instance_type.max(4))],
+        &[(Node, name.min(USUAL_NAME)), (State, widest.state.max(5)), (Type, widest.instance_type.max(4))],
         &[(Group, group.min(9))],
         &[(Cpu, PERCENT), (Memory, PERCENT)],
         &[(Zone, 2)],
@@ -81,7 +75,7 @@ fn columns(list: &NodeList, names: &ShortNames, width: usize, space: usize) -> V
         &[(Purchase, 9)],
         &[(Instance, 19)],
         &[(Node, name), (Group, group)],
-        &[(Version, widest(&|row| row.node.as_ref().map_or(0, |node| node.version.len())).min(22))],
+        &[(Version, widest.version.min(22))],
     ];
     let mut columns: Vec<(Column, usize)> = Vec::new();
     for step in steps {
@@ -99,7 +93,7 @@ fn columns(list: &NodeList, names: &ShortNames, width: usize, space: usize) -> V
 /// The heading and `height` rows.
 pub fn lines(app: &App, list: &NodeList, width: usize, height: usize) -> Vec<Line> {
     let space = if width < 110 { 1 } else { 2 };
-    let columns = columns(list, &app.board.short_names, width, space);
+    let columns = columns(list, width, space);
     let across = |cell: &dyn Fn(Column, usize) -> Line| -> Vec<Span<'static>> {
         columns.iter().map(|&(column, room)| fit(cell(column, room), room)).collect::<Vec<_>>().join(&gap(space))
     };

@@ -62,33 +62,29 @@ impl Column {
 
 /// The columns that `width` has room for, each with its width.
 fn columns(app: &App, width: usize) -> Vec<(Column, usize)> {
-    let groups = &app.board.groups;
-    let names = &app.board.names;
+    let (totals, names) = (&app.board.totals, &app.board.names);
     // On a narrow screen one long name should not cost every other row its room.
     let most = if width >= 160 { width * 3 / 10 } else { names.usual.max(width / 5).min(width * 3 / 10) };
     let name = (names.longest + NEW.len() + 1).min(most).max(8);
-    let digits = groups.iter().map(|tracked| tracked.nodes).max().unwrap_or(0).max(10).ilog10() as usize + 1;
-    let weighted = groups.iter().filter(|tracked| tracked.group().capacity.is_some_and(|it| it.weighted));
-    let ready = weighted.map(|tracked| size(tracked).len()).max().unwrap_or(0).max(2 * digits + 2);
+    let digits = totals.most_instances.max(10).ilog10() as usize + 1;
+    let ready = totals.weighted.iter().map(|tracked| size(tracked).len()).max().unwrap_or(0).max(2 * digits + 2);
     let mut columns = vec![(Column::State, 9), (Column::Group, name)];
     let places = app.board.fleet.snapshots.iter().filter_map(|snapshot| snapshot.groups.first());
     if let Some(widest @ 1..) = places.map(|group| place(app, &group.id).width()).max() {
         columns.push((Column::Place, widest.clamp(5, (width / 7).max(5))));
     }
     columns.push((Column::Ready, ready));
-    let is_old =
-        |tracked: &Tracked| tracked.group().read_at.is_some_and(|at| app.now.duration_since(at).as_mins() >= OLD);
-    let age = (width >= 100 && groups.iter().any(|tracked| is_old(tracked))).then_some((Column::Age, 4));
+    let any_old = totals.oldest_read.is_some_and(|at| app.now.duration_since(at).as_mins() >= OLD);
+    let age = (width >= 100 && any_old).then_some((Column::Age, 4));
     let mut shares = match width {
         ..120 => vec![(Column::Asked, 20), (Column::Running, 21)],
         120..160 => vec![(Column::Asked, 21), (Column::Running, 22), (Column::Findings, 16)],
         _ => {
-            let differs = groups.iter().any(|tracked| Joint::Asg.dispute(&tracked.row).is_some());
-            let effective = (Column::Effective, if differs { 16 } else { 12 });
+            let effective = (Column::Effective, if totals.any_asg_differs { 16 } else { 12 });
             vec![(Column::Requested, 23), effective, (Column::Running, 26), (Column::Findings, 16)]
         }
     };
-    if width >= 160 && groups.iter().any(|tracked| tracked.row.declared.is_some()) {
+    if width >= 160 && totals.any_declared {
         shares.insert(0, (Column::Declared, 14));
     }
     let space = spacing(width);
