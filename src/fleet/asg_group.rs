@@ -36,15 +36,15 @@ pub struct AsgGroup {
     /// Those of [`Self::template_refs`].
     pub templates: BTreeMap<TemplateRef, Reading<Template>>,
     pub launch_configuration: Reading<LaunchConfiguration>,
-    /// Those of [`Self::image_ids`] that EC2 has.
-    pub images: Reading<BTreeMap<String, Image>>,
+    /// Those of [`Self::image_ids`]. `None` for one that EC2 does not have.
+    pub images: Reading<BTreeMap<String, Option<Image>>>,
     /// Newest first. The group's own, read when it is short of capacity or selected.
     pub activities: Reading<Vec<Activity>>,
     /// Newest first. The group's share of the region's last 30 minutes.
     pub recent_activities: Reading<Vec<Activity>>,
     /// Whether an instance refresh is rolling. Read when unrequested types run.
     pub refreshing: Reading<bool>,
-    /// Read when the group is selected, or when a rule must tell Spot from On-Demand.
+    /// Read when the group is selected, or when a rule needs an instance's type, market or age.
     pub instance_facts: Reading<BTreeMap<InstanceId, InstanceFacts>>,
     pub revisions: Revisions,
 }
@@ -292,6 +292,12 @@ impl AsgGroup {
     pub fn has_recent_launch(&self) -> bool {
         let recent = &self.recent_activities;
         recent.error().is_none() && recent.value().is_some_and(|all| all.iter().any(Activity::is_launch))
+    }
+
+    /// Whether a launch since then names no instance, so that only EC2 can tell which instances are new.
+    pub fn has_unnamed_launch(&self, since: Timestamp) -> bool {
+        let is_unnamed = |it: &Activity| it.is_launch() && !it.failed() && !it.description.contains("i-");
+        self.known_activities().into_iter().any(|it| it.started_at > since && is_unnamed(it))
     }
 
     /// The latest launch, if it failed and the group is below its desired capacity.

@@ -33,6 +33,9 @@ pub struct TypeSpec {
     pub lacks_ena: bool,
     pub requires_ena: bool,
     pub lacks_ebs_optimization: bool,
+    pub lacks_enclaves: bool,
+    pub lacks_hibernation: bool,
+    pub has_sev_snp: bool,
     /// What CPU options may ask for. Empty where the type takes none.
     pub valid_cores: Vec<u32>,
     pub valid_threads_per_core: Vec<u32>,

@@ -152,10 +152,20 @@ pub struct Condition {
 }
 
 impl KubeNode {
-    /// A condition for which Kubernetes keeps new pods off the node, Ready or not.
-    pub fn impairment(&self) -> Option<&Condition> {
+    /// What keeps pods off the node or from working on it, Ready or not: `DiskPressure`.
+    pub fn impairment(&self) -> Option<String> {
         const IMPAIRING: [&str; 4] = ["NetworkUnavailable", "DiskPressure", "MemoryPressure", "PIDPressure"];
-        self.conditions.iter().find(|it| it.status == "True" && IMPAIRING.contains(&it.name.as_str()))
+        // Each is lifted by an agent once that works on the node.
+        const START_UP_TAINTS: [&str; 2] = ["/agent-not-ready", "node.cloudprovider.kubernetes.io/uninitialized"];
+        let of_conditions = self.conditions.iter().find_map(|it| match (it.name.strip_suffix("Ready"), &*it.status) {
+            (None, "True") if IMPAIRING.contains(&it.name.as_str()) => Some(it.name.clone()),
+            // EKS's node monitoring agent has NetworkingReady, StorageReady and the like.
+            (Some(part), "False") if !part.is_empty() => Some(format!("{part}NotReady")),
+            _ => None,
+        });
+        let mut taint_keys = self.taints.iter().filter_map(|taint| taint.split(['=', ':']).next());
+        let is_start_up = |key: &&str| START_UP_TAINTS.iter().any(|end| key.ends_with(end));
+        of_conditions.or_else(|| taint_keys.find(is_start_up).map(str::to_owned))
     }
 
     /// The kubelet's reason for not being Ready, if it gives one.
@@ -217,6 +227,8 @@ pub struct PendingPods {
     pub requests: Amounts,
     /// The groups whose next node could take one.
     pub takers: Vec<Taker>,
+    /// Whether that rests on other pods that were not read.
+    pub undecided: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -231,6 +243,9 @@ impl PendingPods {
         let name = |taker: &Taker| {
             format!("{}{}", taker.group.within_cluster(), if taker.at_maximum { " (at its maximum)" } else { "" })
         };
+        if self.undecided {
+            return "Whether a new node would take them depends on other pods, which were not read.".into();
+        }
         if self.takers.is_empty() {
             return "No group's new node would take them.".into();
         }

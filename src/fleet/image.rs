@@ -23,6 +23,10 @@ impl Image {
         self.name.split(['-', '_', '/']).find(|word| minor_version(word).is_some())
     }
 
+    pub fn is_eks_linux(&self) -> bool {
+        self.name.starts_with("amazon-eks-") || self.name.starts_with("bottlerocket-aws-k8s-")
+    }
+
     /// Whether it is one of EKS's Amazon Linux 2 images.
     pub fn is_amazon_linux_2(&self) -> bool {
         self.name.starts_with("amazon-eks-") && !self.name.contains("al2023")

@@ -10,6 +10,9 @@ pub struct LaunchSettings {
     pub ebs_optimized: bool,
     pub cores: Option<u32>,
     pub threads_per_core: Option<u32>,
+    pub sev_snp: bool,
+    pub enclaves: bool,
+    pub hibernation: bool,
     pub efa_interfaces: u32,
     /// How many network cards the interfaces need.
     pub network_cards: u32,
@@ -94,7 +97,7 @@ impl AsgGroup {
 
     /// What EC2 says of [`Self::image_for`].
     pub fn described_image_for(&self, instance_type: &InstanceType) -> Option<&Image> {
-        self.images.value()?.get(self.image_for(instance_type)?)
+        self.images.value()?.get(self.image_for(instance_type)?)?.as_ref()
     }
 
     /// What EC2 says of the image that the group's own template or launch configuration names.
@@ -103,7 +106,22 @@ impl AsgGroup {
             Some(Template { in_use, .. }) => &in_use.image_id,
             None => &self.launch_configuration.value()?.image_id,
         };
-        self.images.value()?.get(id.as_ref()?)
+        self.images.value()?.get(id.as_ref()?)?.as_ref()
+    }
+
+    /// Those of [`Self::image_ids`] that EC2 does not have. An alias that could not be resolved is not one.
+    pub fn missing_images(&self) -> Vec<&str> {
+        let is_missing = |id: &&str| self.images.value().and_then(|images| images.get(*id)) == Some(&None);
+        self.image_ids().into_iter().filter(|id| id.starts_with("ami-") && is_missing(id)).collect()
+    }
+
+    /// The name or `amiType` of the image that `instance_type` would boot, in capitals, if it is EKS's own for Linux.
+    pub fn eks_image_for(&self, instance_type: &InstanceType) -> Option<String> {
+        let name = match self.image_for(instance_type) {
+            Some(_) => &self.described_image_for(instance_type).filter(|image| image.is_eks_linux())?.name,
+            None => self.nodegroup().filter(|it| !it.runs_windows())?.ami_type.as_ref()?,
+        };
+        Some(name.to_uppercase())
     }
 
     /// Every image that the group's templates, overrides and launch configuration name.

@@ -12,6 +12,7 @@ use crate::aws::Aws;
 use crate::fleet::{
     Asg, AsgGroup, AwsError, Group, GroupId, GroupName, Image, Kind, Manager, Reading, Template, TemplateRef,
 };
+use crate::rules::GRACE;
 
 /// How much of a group to read, each level including the one before.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -149,7 +150,7 @@ pub(super) async fn complete(aws: &Aws, group: &mut AsgGroup, depth: Depth, shar
     }
     let Some(asg) = group.asg.value().cloned().flatten() else { return };
     let detailed = depth >= Depth::Details;
-    let needs_facts = needs_instance_facts(group, &asg);
+    let needs_facts = needs_instance_facts(group, &asg) || needs_launch_times(group);
     let explained = asg.is_short() && !detailed && group.has_recent_launch();
     tokio::join!(
         read_if(detailed || (asg.is_short() && !explained), &mut group.activities, aws.activities(&asg.name)),
@@ -187,14 +188,18 @@ async fn read_launch_settings(aws: &Aws, group: &mut AsgGroup, shared: &SharedRe
 }
 
 /// An image never changes, so only new ones are asked about.
-async fn read_images(aws: &Aws, group: &AsgGroup, shared: &SharedReads) -> Result<BTreeMap<String, Image>, AwsError> {
+async fn read_images(
+    aws: &Aws,
+    group: &AsgGroup,
+    shared: &SharedReads,
+) -> Result<BTreeMap<String, Option<Image>>, AwsError> {
     let mut images = BTreeMap::new();
     for id in group.image_ids() {
-        let image = match group.images.value().and_then(|known| known.get(id)) {
+        let image = match group.images.value().and_then(|known| known.get(id)?.as_ref()) {
             Some(known) => Some(known.clone()),
             None => shared.images.get(id.to_owned(), read_image(aws, group, id)).await?,
         };
-        images.extend(image.map(|image| (id.to_owned(), image)));
+        images.insert(id.to_owned(), image);
     }
     Ok(images)
 }
@@ -230,4 +235,8 @@ fn needs_instance_facts(group: &AsgGroup, asg: &Asg) -> bool {
     let buys_both = distribution.on_demand_follows_order() && distribution.buys_spot();
     asg.in_service()
         .any(|it| it.instance_type.is_none() || (buys_both && first.is_some() && it.instance_type.as_ref() != first))
+}
+
+pub(super) fn needs_launch_times(group: &AsgGroup) -> bool {
+    group.has_unnamed_launch(Timestamp::now() - GRACE)
 }

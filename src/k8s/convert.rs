@@ -234,7 +234,7 @@ fn anti_affinity(spec: &core::PodSpec, namespace: &str) -> Vec<(Selector, Vec<St
     terms.into_iter().flatten().filter_map(term).collect()
 }
 
-fn label_selector(selector: &LabelSelector) -> Selector {
+pub fn label_selector(selector: &LabelSelector) -> Selector {
     let labels = selector.match_labels.iter().flatten().map(|(key, value)| Requirement::one_of(key, [value]));
     let expressions = selector.match_expressions.iter().flatten().map(|it| Requirement {
         key: it.key.clone(),

@@ -1,6 +1,6 @@
 //! What EC2's facts say against a type or a list. Findings, a plan's checks and suggestions share these answers.
 
-use crate::fleet::{AsgGroup, AwsError, Catalogue, InstanceType, LaunchSettings, Purchase, TypeList, TypeSpec};
+use crate::fleet::{AsgGroup, AwsError, Catalogue, InstanceType, LaunchSettings, Lookup, Purchase, TypeList, TypeSpec};
 use crate::text;
 
 /// How a type suits the image that it would boot.
@@ -24,14 +24,9 @@ pub fn image_fit<'a>(group: &'a AsgGroup, instance_type: &InstanceType, spec: &T
         Some(_) => {}
     }
     // Only EKS's own Linux images are known to have or lack a driver.
-    let Some(ami) = group.nodegroup().and_then(|nodegroup| nodegroup.ami_type.as_deref()) else {
-        return ImageFit::Fits;
-    };
-    if group.image_for(instance_type).is_some() || group.runs_windows() {
-        return ImageFit::Fits;
-    }
-    let for_nvidia = ami.contains("NVIDIA") || ami.ends_with("_GPU");
-    let for_neuron = ami.contains("NEURON") || ami.ends_with("_GPU");
+    let Some(ami) = group.eks_image_for(instance_type) else { return ImageFit::Fits };
+    let for_nvidia = ami.contains("NVIDIA") || ami.contains("GPU");
+    let for_neuron = ami.contains("NEURON") || ami.contains("GPU");
     // Bottlerocket has no Neuron variant, because its standard one has the driver.
     let has_neuron_driver = for_neuron || (ami.starts_with("BOTTLEROCKET") && !for_nvidia);
     if spec.has_nvidia_gpu && !for_nvidia {
@@ -64,7 +59,9 @@ pub fn conflict(
 ) -> Option<Conflict> {
     let settings = group.settings_for(instance_type);
     let (why, remedy) = if let Some(found) = reservation_conflict(group, instance_type, catalogue) {
-        (found, Some("name a reservation for that type"))
+        (found, Some("name another reservation"))
+    } else if !spec.supports_spot && group.purchase() == Purchase::Spot {
+        ("is not sold as Spot".to_owned(), None)
     } else if let Some((why, remedy)) = settings.and_then(|settings| settings_conflict(settings, spec)) {
         (why, Some(remedy))
     } else if spec.xen && catalogue.is_ipv6(&group.id.cluster) {
@@ -75,6 +72,18 @@ pub fn conflict(
         (spot_conflict(group, instance_type, catalogue)?, Some("raise or remove the maximum Spot price"))
     };
     Some(Conflict { why: format!("{instance_type} {why}"), remedy })
+}
+
+/// Whether a plan would refuse the type for a new group like this one.
+pub fn is_ruled_out(group: &AsgGroup, instance_type: &InstanceType, catalogue: &Catalogue) -> bool {
+    let spec = match catalogue.specs.lookup(instance_type) {
+        Lookup::Found(spec) => spec,
+        Lookup::Absent => return true,
+        Lookup::Unread(_) => return false,
+    };
+    matches!(image_fit(group, instance_type, spec), ImageFit::OtherArchitecture(_))
+        || conflict(group, instance_type, spec, catalogue).is_some()
+        || catalogue.zones_lacking(instance_type, group.zones()).is_some_and(|lacking| !lacking.is_empty())
 }
 
 /// The failed read that could hide a conflict of this type.
@@ -103,6 +112,10 @@ fn reservation_conflict(group: &AsgGroup, instance_type: &InstanceType, catalogu
         Some(reservation) if reservation.has_ended() => {
             return Some(format!("cannot use the group's {reservation}, which is {}", reservation.state));
         }
+        Some(reservation) if !group.zones().is_empty() && !group.zones().contains(&reservation.zone) => {
+            let zone = &reservation.zone;
+            return Some(format!("cannot use the group's {reservation}, which is in {zone}, where it has no subnet"));
+        }
         Some(reservation) => (reservation.to_string(), &reservation.instance_type),
         // A Capacity Block's template always names its type.
         None if group.uses_capacity_block() => {
@@ -121,8 +134,15 @@ fn reservation_conflict(group: &AsgGroup, instance_type: &InstanceType, catalogu
 }
 
 fn settings_conflict(settings: &LaunchSettings, spec: &TypeSpec) -> Option<(String, &'static str)> {
-    if settings.ebs_optimized && spec.lacks_ebs_optimization {
-        return Some(("has no EBS optimisation, which the group turns on".into(), "turn off EBS optimisation"));
+    for (is_on, is_lacking, feature, remedy) in [
+        (settings.ebs_optimized, spec.lacks_ebs_optimization, "EBS optimisation", "turn off EBS optimisation"),
+        (settings.sev_snp, !spec.has_sev_snp, "AMD SEV-SNP", "turn that off in the CPU options"),
+        (settings.enclaves, spec.lacks_enclaves, "Nitro Enclaves", "turn off enclaves"),
+        (settings.hibernation, spec.lacks_hibernation, "hibernation", "turn off hibernation"),
+    ] {
+        if is_on && is_lacking {
+            return Some((format!("has no {feature}, which the group turns on"), remedy));
+        }
     }
     for (what, asked, valid) in [
         ("core count", settings.cores, &spec.valid_cores),

@@ -15,6 +15,6 @@ mod timeline;
 pub use by_type::{GroupUse, TypeUse, by_type};
 pub use cost::{cost_lines, dollars, hourly, monthly_difference, monthly_total, scaling_difference};
 pub use findings::{Row, assess, latest_failed_launch};
-pub use nodes::{NodeRow, NodeState, nodes_of_group, ungrouped_nodes};
+pub use nodes::{GRACE, NodeRow, NodeState, nodes_of_group, ungrouped_nodes};
 pub use suggest::{Suggestion, suggest};
 pub use timeline::timeline;

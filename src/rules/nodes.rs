@@ -7,8 +7,8 @@ use serde::Serialize;
 use strum::Display;
 
 use crate::fleet::{
-    Activity, Backing, Cluster, Group, InstanceId, InstanceType, KubeNode, Launcher, Lifecycle, Node, NodePods, Prices,
-    Purchase, ShortNames, Verdict, Zone,
+    Backing, Cluster, Group, InstanceId, InstanceType, KubeNode, Launcher, Lifecycle, Node, NodePods, Prices, Purchase,
+    ShortNames, Verdict, Zone,
 };
 
 /// The time that an instance has to join, a node to be Ready, and an autoscaler to add one.
@@ -23,7 +23,7 @@ pub enum NodeState {
     NeverJoined,
     #[strum(serialize = "NotReady")]
     NotReady,
-    /// Ready, but under a condition that keeps new pods off it.
+    /// Ready, but with a fault that keeps pods off it or from working.
     Impaired,
     /// Its node has just been removed, or the instance's age is not known.
     #[strum(serialize = "no node")]
@@ -91,7 +91,7 @@ pub fn is_recent(at: Option<Timestamp>, now: Timestamp) -> bool {
 
 /// Whether the instance came into service within the grace period. `None` when that cannot be told.
 ///
-/// The region's recent activities are read in every poll and name each launch, so this needs no call to EC2.
+/// The region's recent activities are read in every poll and name each launch, so this seldom needs EC2.
 fn is_new(group: &Group, instance: &Node, now: Timestamp) -> Option<bool> {
     let backing = match &group.backing {
         Backing::Asg(backing) => backing,
@@ -102,13 +102,8 @@ fn is_new(group: &Group, instance: &Node, now: Timestamp) -> Option<bool> {
     if is_recent(named_at, now) || is_recent(instance.launched_at, now) {
         return Some(true);
     }
-    // A launch that names no instance may have been this one's.
-    let is_unnamed = |it: &&Activity| it.is_launch() && !it.failed() && !it.description.contains("i-");
-    if activities.iter().any(|it| is_unnamed(it) && is_recent(Some(it.started_at), now)) {
-        return None;
-    }
-    let has_activities = backing.recent_activities.value().is_some() && backing.recent_activities.error().is_none();
-    if has_activities || instance.launched_at.is_some() { Some(false) } else { None }
+    let has_every_launch = backing.recent_activities.current().is_some() && !backing.has_unnamed_launch(now - GRACE);
+    if has_every_launch || instance.launched_at.is_some() { Some(false) } else { None }
 }
 
 #[derive(Clone, Debug)]
@@ -170,7 +165,8 @@ impl NodeRow {
     pub fn state_in_words(&self) -> String {
         match (self.state, &self.lifecycle, self.node.as_ref().and_then(|node| node.impairment())) {
             (NodeState::OutOfService, Some(lifecycle), _) => lifecycle.to_string(),
-            (NodeState::Impaired, _, Some(condition)) => condition.name.clone(),
+            // A taint's key without its domain.
+            (NodeState::Impaired, _, Some(fault)) => fault.rsplit('/').next().unwrap_or_default().to_owned(),
             _ => self.state.to_string(),
         }
     }

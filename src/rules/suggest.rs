@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::{hardware, hourly};
-use crate::fleet::{AsgGroup, Catalogue, InstanceType, Lookup, Prices, RECENT, TypeList, TypeSpec};
+use crate::fleet::{AsgGroup, Catalogue, InstanceType, Lookup, Prices, RECENT, TypeList, TypeSpec, Zone};
 use crate::text;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -42,10 +42,9 @@ pub fn suggest(
     if let Some(error) = catalogue.specs.error.as_ref().or(catalogue.offerings.error.as_ref()) {
         return Err(error.to_string());
     }
-    let zones = group.zones();
-    if zones.is_empty() {
-        return Err("the group's zones are not known, because it has no ASG".into());
-    }
+    // Without an ASG the group's zones are not known, but the first type's include them.
+    let of_first: Vec<Zone> = catalogue.offerings.get(first).into_iter().flatten().cloned().collect();
+    let zones = if group.zones().is_empty() { &of_first } else { group.zones() };
     // Older types also list i386, which no EKS image is.
     let own = model.architectures.iter().map(String::as_str).find(|architecture| *architecture != "i386");
     let architecture = own.ok_or_else(|| format!("EC2 names no architecture for {first}"))?;
@@ -55,7 +54,6 @@ pub fn suggest(
         Some(of_image) if fits_its_image => of_image,
         _ => architecture,
     };
-    let needs_spot = !group.distribution().buys_on_demand();
     let max_pods = |spec: &TypeSpec| hardware::max_pods(group, spec, catalogue);
     let qualifies = |instance_type: &InstanceType, spec: &TypeSpec| {
         !list.contains(instance_type)
@@ -70,7 +68,6 @@ pub fn suggest(
             && hardware::conflict(group, instance_type, spec, catalogue).is_none()
             && hardware::conflict_unread(group, instance_type, spec, catalogue).is_none()
             && (model.burstable || !spec.burstable)
-            && (spec.supports_spot || !needs_spot)
             && catalogue.zones_lacking(instance_type, zones).is_some_and(|lacking| lacking.is_empty())
     };
     let own_price = hourly(group.purchase(), zones, first, prices);

@@ -41,11 +41,44 @@ fn an_instance_has_ten_minutes_to_join_and_be_ready() {
     );
     break_nodes(&account, 1);
     let run = account.run("check -o json").exits(1).says("get-console-output");
-    assert_eq!((codes(&run.group("prod/late")), codes(&run.group("prod/new"))), (vec!["not-joined"], vec![]));
+    assert_eq!(
+        (codes(&run.group("prod/late")), codes(&run.group("prod/new"))),
+        (vec!["not-joined"], vec!["in-progress"])
+    );
     account.run("nodes").exits(0).says("never joined").says("joining").says("starting");
 
     account.sim.inject(Fault::on("autoscaling:DescribeScalingActivities", Effect::Deny));
     account.run("check").exits(0).says("Skipped not-joined");
+}
+
+#[test]
+fn a_launch_that_names_no_instance_excuses_no_old_one() {
+    let account = Account::new(
+        r#"group = [{ name = "prod/web", types = ["m5.large"], running = [
+            { type = "m5.large", age = "5h", never_join = true }, { type = "m5.large", age = "2m", never_join = true },
+        ] }]"#,
+    );
+    account.sim.with(|world| {
+        world.asg("prod/web").unwrap().activities.iter_mut().for_each(|it| it.description = "Launching".into());
+    });
+    account.run("check").exits(1).says("1 of 2 instances in service for over 10 minutes");
+    account.sim.inject(Fault::on("ec2:DescribeInstances", Effect::Deny));
+    account.run("check").exits(0).says("Skipped not-joined");
+}
+
+#[test]
+fn instances_that_are_replaced_before_they_join_are_not_ok() {
+    let account = Account::new(
+        r#"group = [{ name = "prod/web", types = ["m5.large"], running = [
+            { type = "m5.large", age = "19m", never_join = true }, { type = "m5.large", age = "4m", never_join = true },
+        ] }]"#,
+    );
+    account.sim.with(|world| {
+        let asg = world.asg("prod/web").unwrap();
+        asg.instances.remove(0);
+        asg.desired = 1;
+    });
+    account.run("check").exits(0).says("warn not-joined").says("launched 19m ago is gone already");
 }
 
 #[test]
@@ -74,6 +107,22 @@ fn a_full_group_fails_only_for_pods_that_it_could_take_and_no_other_can() {
     assert_eq!(verdicts("selector = { own = 'parked' }").0, ["parked"]);
     assert_eq!(verdicts("cpu = 1500, selector = { tier = 'web' }").0, [""; 0]);
     assert_eq!(verdicts("cpu = 3000").0, [""; 0]);
+}
+
+#[test]
+fn daemon_sets_take_their_share_of_a_new_node() {
+    let account = Account::new(
+        r#"group = [{ name = "prod/web", types = ["m5.large"], desired = 1, max = 1 }]
+        workload = [
+            { name = "agent", on = "prod/web", kind = "DaemonSet", cpu = 500 },
+            { name = "big", on = "prod/web", replicas = 2, cpu = 1800 },
+        ]"#,
+    );
+    account.run("check").exits(0).never_says("at-maximum");
+    account.run("nodes").says("No group's new node would take them");
+    account.sim.inject(Fault::on("k8s:ListDaemonSets", Effect::Deny));
+    account.run("check").exits(1).says("at-maximum");
+    account.run("doctor").says("Without list on daemonsets");
 }
 
 #[test]

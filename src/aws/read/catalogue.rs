@@ -171,6 +171,10 @@ fn spec(info: &InstanceTypeInfo) -> Option<(InstanceType, TypeSpec)> {
         lacks_ena: ena == Some("unsupported"),
         requires_ena: ena == Some("required"),
         lacks_ebs_optimization: ebs == Some("unsupported"),
+        lacks_enclaves: info.nitro_enclaves_support().is_some_and(|it| it.as_str() == "unsupported"),
+        lacks_hibernation: info.hibernation_supported == Some(false),
+        has_sev_snp: (info.processor_info().iter().flat_map(|it| it.supported_features()))
+            .any(|feature| feature.as_str() == "amd-sev-snp"),
         valid_cores: counts(info.v_cpu_info().map(|it| it.valid_cores())),
         valid_threads_per_core: counts(info.v_cpu_info().map(|it| it.valid_threads_per_core())),
         labels: super::pools::hardware_labels(info),

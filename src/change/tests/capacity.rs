@@ -70,6 +70,21 @@ async fn a_plan_names_what_outlasts_the_change() {
 }
 
 #[tokio::test]
+async fn new_nodes_must_fit_the_reservation_that_the_group_launches_into() {
+    let status = async |available: u32| {
+        let target =
+            "CapacityReservationSpecification = { CapacityReservationTarget = { CapacityReservationId = 'cr-1' } }";
+        let group = format!(
+            "template = 't:1'; zones = ['a']; desired = 2; [templates.t]; versions = [{{ type = 'm5.large', data = {{ {target} }} }}]"
+        );
+        let reservation = format!("id = 'cr-1'; type = 'm5.large'; zone = 'a'; count = 4; available = {available}");
+        let host = host(&format!("status = 'CREATE_FAILED'; {group}; [[reservation]]; {reservation}")).await;
+        check(&host.plan("m5.large", Some(Route::Replace)).await, CheckCode::ReservationFull).0
+    };
+    assert_eq!((status(1).await, status(2).await), (Status::Warn, Status::Pass));
+}
+
+#[tokio::test]
 async fn a_group_that_failed_to_create_is_replaced_with_the_same_list() {
     let host =
         host("template = 't:1'; status = 'CREATE_FAILED'; [templates.t]; versions = [{ type = 'm5.large' }]").await;

@@ -20,7 +20,7 @@ use super::spread::{Chore, Spread};
 use crate::aws::{Aws, IN_FLIGHT_PER_SERVICE, Priority};
 use crate::fleet::{Asg, AsgGroup, AwsError, GroupId, InstanceType, Lookup, Manager, Nodegroup, TypeList};
 use crate::inventory::LimitReads;
-use crate::inventory::asg_group::{Depth, SharedReads, complete};
+use crate::inventory::asg_group::{Depth, SharedReads, complete, needs_launch_times};
 
 /// In the first poll, replies that arrive within this time share one snapshot.
 const PUBLISH_EVERY: Duration = Duration::from_millis(50);
@@ -68,6 +68,7 @@ pub struct Poll {
     reads: Arc<SharedReads>,
     types_asked: HashSet<InstanceType>,
     asked_for_every_type: bool,
+    asked_for_ages: bool,
     asked_for_limits: bool,
 }
 
@@ -137,6 +138,7 @@ impl Region {
             self.find_due(&mut poll);
             self.describe_more(&mut poll);
             self.ask_about_types(&mut poll);
+            self.ask_about_ages(&mut poll);
             self.ask_about_limits(&mut poll);
         }
         if poll.is_done() {
@@ -283,6 +285,20 @@ impl Region {
         }
     }
 
+    /// Once in a poll. The region's activities, which show the need, may come after a group has been read.
+    fn ask_about_ages(&self, poll: &mut Poll) {
+        if std::mem::replace(&mut poll.asked_for_ages, true) {
+            return;
+        }
+        for (id, group) in self.inventory.groups.iter().filter(|(_, group)| needs_launch_times(group)) {
+            let is_dated = |id| group.instance_facts.value().is_some_and(|facts| facts.contains_key(id));
+            let mut instances = group.asg().into_iter().flat_map(Asg::in_service);
+            if group.instance_facts.error().is_none() && instances.any(|it| !is_dated(&it.id)) {
+                self.complete_or_wait(poll, id.clone());
+            }
+        }
+    }
+
     /// Once in a poll, after its groups have been read, so that no row waits for it.
     fn ask_about_limits(&self, poll: &mut Poll) {
         if poll.asked_for_limits || !poll.is_done() {
@@ -349,6 +365,7 @@ impl Poll {
             reads: Arc::default(),
             types_asked: HashSet::new(),
             asked_for_every_type: false,
+            asked_for_ages: false,
             asked_for_limits: false,
         }
     }

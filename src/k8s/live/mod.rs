@@ -5,10 +5,13 @@ mod autoscaler;
 mod placement;
 mod probe;
 mod reduce;
+mod topology;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
 use k8s_openapi::api::core::v1 as core;
 use kube::Api;
 
@@ -16,12 +19,13 @@ pub use self::autoscaler::AutoscalerStatus;
 pub use self::placement::NodeTemplate;
 pub use self::reduce::LiveNode;
 use self::reduce::{Templates, UnschedulablePod};
+use self::topology::Neighbour;
 use super::client::Kube;
 use super::convert;
 use super::error::{KubeCause, KubeError};
 use super::pools::{LivePools, PoolObjects};
 use super::selector::NodeRule;
-use super::view::Volumes;
+use super::view::{Pod, Volumes};
 use super::watch::{Freshness, Watch, WatchOptions};
 use crate::fleet::{KubePod, KubeReading, NodePods};
 
@@ -37,6 +41,10 @@ pub struct LiveCluster {
     autoscaler: Watch<AutoscalerStatus>,
     /// Started when an unschedulable pod has a claim, since its volume may tie it to a zone.
     volumes: Option<Watch<((String, String), NodeRule)>>,
+    /// Started when a pod is unschedulable, since they take their share of any new node.
+    daemons: Option<Watch<Pod>>,
+    /// For each namespace in which a pod is held by its rules about other pods.
+    neighbours: HashMap<String, Watch<Neighbour>>,
     pods: Option<Watch<KubePod>>,
     pools: LivePools,
 }
@@ -48,6 +56,10 @@ pub struct ClusterState {
     unschedulable: KubeReading<Vec<Arc<UnschedulablePod>>>,
     /// `None` when they could not be read.
     volumes: Option<Volumes>,
+    /// Empty when they could not be read.
+    daemons: Vec<Arc<Pod>>,
+    /// By namespace.
+    neighbours: HashMap<String, KubeReading<Vec<Arc<Neighbour>>>>,
     pub autoscalers: KubeReading<Vec<Arc<AutoscalerStatus>>>,
     pub pods: KubeReading<Arc<HashMap<String, Arc<NodePods>>>>,
     pub pools: KubeReading<Arc<PoolObjects>>,
@@ -94,6 +106,8 @@ impl LiveCluster {
             unschedulable: kube.watch(Api::all, selecting(UNSCHEDULED), reduce::unschedulable_pod),
             autoscaler: kube.watch(Api::all, selecting(AUTOSCALER_STATUS), |map| Some(AutoscalerStatus::read(&map))),
             volumes: None,
+            daemons: None,
+            neighbours: HashMap::new(),
             pods: None,
             pools: LivePools::start(kube.clone()),
             kube,
@@ -115,12 +129,17 @@ impl LiveCluster {
         self.autoscaler.refresh();
         self.pools.refresh();
         self.volumes.iter().for_each(Watch::refresh);
+        self.daemons.iter().for_each(Watch::refresh);
+        self.neighbours.values().for_each(Watch::refresh);
         self.pods.iter().for_each(Watch::refresh);
     }
 
     /// It is cancel safe.
     pub async fn changed(&mut self) {
+        let mut neighbours: FuturesUnordered<_> = self.neighbours.values_mut().map(Watch::changed).collect();
         tokio::select! {
+            Some(()) = neighbours.next() => {}
+            () = if_started(&mut self.daemons) => {}
             () = self.nodes.changed() => {}
             () = self.unschedulable.changed() => {}
             () = self.autoscaler.changed() => {}
@@ -142,6 +161,11 @@ impl LiveCluster {
                 KubeReading::Read(read) => volumes = Some(read.iter().map(|volume| (**volume).clone()).collect()),
             }
         }
+        let waiting = unschedulable.value().map_or(&[][..], Vec::as_slice);
+        let (daemons, neighbours) = (self.daemons(waiting), self.neighbours(waiting));
+        if daemons.is_pending() || neighbours.values().any(KubeReading::is_pending) {
+            unschedulable = KubeReading::Pending;
+        }
         let nodes = reading(&self.nodes, "nodes");
         let (pools, pools_are_partial) = self.pools.state(nodes.value().map_or(&[], Vec::as_slice));
         ClusterState {
@@ -150,6 +174,8 @@ impl LiveCluster {
             pools_are_partial,
             unschedulable,
             volumes,
+            daemons: daemons.value().cloned().unwrap_or_default(),
+            neighbours,
             autoscalers: reading(&self.autoscaler, "the ConfigMap cluster-autoscaler-status"),
             pods: match &self.pods {
                 Some(pods) => reading(pods, "pods").map(|pods| Arc::new(by_node(pods))),
@@ -157,6 +183,26 @@ impl LiveCluster {
             },
             polled: self.nodes.latest().1 == Freshness::Listed,
         }
+    }
+
+    fn daemons(&mut self, waiting: &[Arc<UnschedulablePod>]) -> KubeReading<Vec<Arc<Pod>>> {
+        if waiting.is_empty() {
+            return KubeReading::Read(Vec::new());
+        }
+        let start = || self.kube.watch(Api::all, WatchOptions::default(), reduce::daemon_pod);
+        reading(self.daemons.get_or_insert_with(start), "daemonsets")
+    }
+
+    fn neighbours(&mut self, waiting: &[Arc<UnschedulablePod>]) -> HashMap<String, KubeReading<Vec<Arc<Neighbour>>>> {
+        let held = waiting.iter().filter(|it| it.topology.as_ref().is_some_and(|rules| !rules.is_empty()));
+        let namespaces: HashSet<&String> = held.map(|it| &it.pod.namespace).collect();
+        self.neighbours.retain(|namespace, _| namespaces.contains(namespace));
+        for namespace in namespaces {
+            let start =
+                || self.kube.watch(|client| Api::namespaced(client, namespace), selecting(ON_A_NODE), Neighbour::read);
+            self.neighbours.entry(namespace.clone()).or_insert_with(start);
+        }
+        self.neighbours.iter().map(|(namespace, watch)| (namespace.clone(), reading(watch, "pods"))).collect()
     }
 }
 

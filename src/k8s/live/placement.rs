@@ -1,12 +1,13 @@
 //! Which groups' next node could take each unschedulable pod. The drain's placement decides, on a cluster of one node.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use strum::VariantArray;
 
 use super::ClusterState;
 use super::reduce::{CAPACITY_LABEL, GROUP_LABEL, TYPE_LABEL, UnschedulablePod};
+use super::topology::Occupancy;
 use crate::fleet::{
     AsgGroup, Backing, Catalogue, Group, Instance, InstanceType, KubeReading, Label, Lifecycle, Operator, PendingPods,
     Pool, Tags, Taker, TypeSpec,
@@ -52,7 +53,7 @@ impl NodeTemplate {
             ("kubernetes.io/arch".into(), if spec.runs("arm64") { "arm64" } else { "amd64" }.into()),
             (TYPE_LABEL.into(), instance_type.to_string()),
         ]);
-        let mut taints = Vec::new();
+        let (mut taints, mut hinted) = (Vec::new(), Vec::new());
         let taint = |key: &str, value: &str, effect: &str| Taint {
             key: key.into(),
             value: value.into(),
@@ -66,6 +67,7 @@ impl NodeTemplate {
                     let (value, effect) = value.rsplit_once(':').unwrap_or((value, "NoSchedule"));
                     taints.push(taint(key, value, effect));
                 }
+                Some(("resources", name)) => hinted.push((name, value.as_str())),
                 _ => {}
             }
         }
@@ -82,7 +84,7 @@ impl NodeTemplate {
                 taints.push(taint(&it.key, it.value.as_deref().unwrap_or_default(), effect));
             }
         }
-        Self::sized(labels, taints, spec)
+        Self::sized(labels, taints, spec, &hinted)
     }
 
     /// The largest type that the pool allows of each architecture, with GPUs and without, as each capacity type.
@@ -115,23 +117,30 @@ impl NodeTemplate {
                         .filter_map(|it| Some((it.key(kind), it.value(instance_type, spec)?.to_string()))),
                 );
                 labels.insert(Label::CapacityType.key(kind), capacity_type.into());
-                templates.push(Self::sized(labels, definition.taints.iter().cloned().map(taint).collect(), spec));
+                templates.push(Self::sized(labels, definition.taints.iter().cloned().map(taint).collect(), spec, &[]));
             }
         }
         templates
     }
 
-    fn sized(labels: Tags, taints: Vec<Taint>, spec: &TypeSpec) -> Self {
-        // The kubelet reserves about this much. The disk's size is not known, so it never rules a pod out.
-        let cpu = format!("{}m", (spec.vcpus * 1000).saturating_sub(100));
-        let (memory, gpus) = (format!("{}Mi", spec.memory_mib * 9 / 10), spec.gpus.to_string());
+    /// What Cluster Autoscaler's tags have `hinted` outranks what follows from the type.
+    fn sized(labels: Tags, taints: Vec<Taint>, spec: &TypeSpec, hinted: &[(&str, &str)]) -> Self {
+        let plenty_if = |has_any: bool| if has_any { "1Pi" } else { "0" }.to_owned();
+        // The kubelet reserves about this much. An amount that is not known never rules a pod out.
         let amounts = [
-            ("cpu", &*cpu),
-            ("memory", &memory),
-            ("nvidia.com/gpu", &gpus),
-            ("pods", "1"),
-            ("ephemeral-storage", "1Pi"),
+            ("cpu", format!("{}m", (spec.vcpus * 1000).saturating_sub(100))),
+            ("memory", format!("{}Mi", spec.memory_mib * 9 / 10)),
+            (if spec.has_nvidia_gpu { "nvidia.com/gpu" } else { "amd.com/gpu" }, spec.gpus.to_string()),
+            ("aws.amazon.com/neuron", spec.neuron_devices.to_string()),
+            ("aws.amazon.com/neurondevice", spec.neuron_devices.to_string()),
+            ("aws.amazon.com/neuroncore", plenty_if(spec.neuron_devices > 0)),
+            ("vpc.amazonaws.com/efa", spec.efa_interfaces.to_string()),
+            ("vpc.amazonaws.com/pod-eni", plenty_if(!spec.xen && !spec.burstable)),
+            ("vpc.amazonaws.com/PrivateIPv4Address", plenty_if(true)),
+            ("pods", spec.pod_ceiling().to_string()),
+            ("ephemeral-storage", plenty_if(true)),
         ];
+        let amounts = amounts.iter().map(|(name, amount)| (*name, amount.as_str())).chain(hinted.iter().copied());
         Self { labels, taints, allocatable: Resources::parse(amounts) }
     }
 }
@@ -153,28 +162,43 @@ impl ClusterState {
                 workloads.entry((it.pod.workload_or_name(), &it.pod.claims)).or_default().push(it);
             }
             let new_nodes: Vec<_> =
-                groups.iter().map(|(group, own)| (*group, new_nodes(group, own, catalogue))).collect();
+                groups.iter().map(|(group, own)| (*group, new_nodes(group, own, &self.daemons, catalogue))).collect();
+            let nodes = self.nodes.value().into_iter().flatten();
+            let labels = nodes.map(|it| (it.node.name.as_str(), &it.template.labels)).collect();
             let mut view = ClusterView { volumes: self.volumes.clone(), ..ClusterView::default() };
             let mut pending = Vec::new();
             for ((workload, _), pods) in workloads {
                 let Some(oldest) = pods.iter().min_by_key(|it| it.since) else { continue };
-                let mut takers = Vec::new();
+                let (mut takers, rules) = (Vec::new(), self.occupancies(oldest, &labels));
+                let meets_rules =
+                    |node: &&Node| rules.as_ref().is_some_and(|all| all.iter().all(|it| it.admits(&node.labels)));
                 for (group, nodes) in &new_nodes {
-                    if nodes.iter().any(|node| fits(oldest, node, &mut view)) {
+                    if nodes.iter().filter(meets_rules).any(|node| fits(oldest, node, &mut view)) {
                         let at_maximum = group.is_at_maximum(catalogue);
                         takers.push(Taker { group: group.name.clone(), at_maximum });
                     }
                 }
                 let (since, reason, requests) = (oldest.since, oldest.reason.clone(), oldest.requests);
-                pending.push(Arc::new(PendingPods { workload, count: pods.len(), since, reason, requests, takers }));
+                let (count, undecided) = (pods.len(), rules.is_none());
+                pending.push(Arc::new(PendingPods { workload, count, since, reason, requests, takers, undecided }));
             }
             pending
         })
     }
+
+    /// `None` where the pod's rules about other pods cannot be judged.
+    fn occupancies<'a>(
+        &self,
+        waiting: &'a UnschedulablePod,
+        labels: &HashMap<&'a str, &'a Tags>,
+    ) -> Option<Vec<Occupancy<'a>>> {
+        let neighbours = self.neighbours.get(&waiting.pod.namespace).and_then(KubeReading::value);
+        waiting.topology.as_ref()?.iter().map(|rule| Some(rule.occupancy(&waiting.pod, neighbours?, labels))).collect()
+    }
 }
 
-/// One empty node for each template in each of the group's zones.
-fn new_nodes(group: &Group, own: &[&NodeTemplate], catalogue: &Catalogue) -> Vec<Node> {
+/// A node for each template in each of the group's zones, with the room that its DaemonSets would leave.
+fn new_nodes(group: &Group, own: &[&NodeTemplate], daemons: &[Arc<Pod>], catalogue: &Catalogue) -> Vec<Node> {
     let mut templates: Vec<NodeTemplate> = Vec::new();
     for template in own {
         if !templates.contains(template) {
@@ -194,10 +218,15 @@ fn new_nodes(group: &Group, own: &[&NodeTemplate], catalogue: &Catalogue) -> Vec
     let mut nodes = Vec::new();
     for template in templates {
         for zone in &group.zones {
-            let NodeTemplate { mut labels, taints, allocatable } = template.clone();
+            let NodeTemplate { mut labels, taints, mut allocatable } = template.clone();
             // Volumes of the EBS driver name their zone by its own label.
             for key in [ZONE_LABEL, "topology.ebs.csi.aws.com/zone"] {
                 labels.insert(key.into(), zone.to_string());
+            }
+            for daemon in daemons.iter().filter(|it| it.node_rule.admits(NEW_NODE, &labels)) {
+                if !taints.iter().any(|taint| taint.repels(&daemon.tolerations)) {
+                    allocatable.subtract(&daemon.requests);
+                }
             }
             let (name, instance_id) = (NEW_NODE.into(), Some(NEW_NODE.into()));
             nodes.push(Node { name, instance_id, ready: true, labels, taints, allocatable, ..Node::default() });
@@ -208,7 +237,7 @@ fn new_nodes(group: &Group, own: &[&NodeTemplate], catalogue: &Catalogue) -> Vec
 
 fn fits(waiting: &UnschedulablePod, node: &Node, view: &mut ClusterView) -> bool {
     // No node helps a pod whose claim is missing or cannot be bound.
-    if waiting.is_held_by_other_pods || waiting.reason.to_lowercase().contains("persistentvolumeclaim") {
+    if waiting.reason.to_lowercase().contains("persistentvolumeclaim") {
         return false;
     }
     let instance = Instance {

@@ -3,14 +3,16 @@
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use jiff::Timestamp;
+use k8s_openapi::api::apps::v1 as apps;
 use k8s_openapi::api::core::v1 as core;
 
 use super::placement::NodeTemplate;
+use super::topology::TopologyRule;
 use crate::fleet::{Amounts, Condition, InstanceType, KubeNode, KubePod, Launcher, Tags};
 use crate::k8s::convert;
 use crate::k8s::resources::Resources;
 use crate::k8s::selector::Taint;
-use crate::k8s::view::{HOSTNAME_LABEL, Pod};
+use crate::k8s::view::Pod;
 
 pub const TYPE_LABEL: &str = "node.kubernetes.io/instance-type";
 pub const GROUP_LABEL: &str = "eks.amazonaws.com/nodegroup";
@@ -135,20 +137,12 @@ pub struct UnschedulablePod {
     pub since: Option<Timestamp>,
     /// The scheduler's.
     pub reason: String,
-    /// Whether the scheduler names a rule about other pods that an empty node may not meet either.
-    pub is_held_by_other_pods: bool,
+    /// Its rules about other pods, if the scheduler names one. `None` where they cannot be judged.
+    pub topology: Option<Vec<TopologyRule>>,
 }
 
 /// Cluster Autoscaler adds no node for a pod of lower priority.
 const EXPENDABLE_BELOW: i32 = -10;
-
-/// Whether it must run beside other pods, or apart from them over more than a node.
-fn depends_on_other_pods(affinity: &core::Affinity) -> bool {
-    let together = affinity.pod_affinity.iter().flat_map(|it| &it.required_during_scheduling_ignored_during_execution);
-    let apart =
-        affinity.pod_anti_affinity.iter().flat_map(|it| &it.required_during_scheduling_ignored_during_execution);
-    together.flatten().next().is_some() || apart.flatten().any(|term| term.topology_key != HOSTNAME_LABEL)
-}
 
 /// `None` for a pod that the scheduler has not turned down, that is going away, or that is only a placeholder.
 pub fn unschedulable_pod(object: core::Pod) -> Option<UnschedulablePod> {
@@ -164,10 +158,18 @@ pub fn unschedulable_pod(object: core::Pod) -> Option<UnschedulablePod> {
     let (since, message) = (since.map(|time| time.0), scheduled.message.as_deref().unwrap_or_default());
     // What follows is about preemption, and doubles the length without naming a cause.
     let reason = message.split(" preemption:").next().unwrap_or(message).to_owned();
-    let names_other_pods = reason.contains("pod affinity") || reason.contains("pod anti-affinity");
-    let is_held_by_other_pods = names_other_pods && spec.affinity.as_ref().is_some_and(depends_on_other_pods);
+    let names_other_pods =
+        ["pod affinity", "pod anti-affinity", "topology spread"].iter().any(|it| reason.contains(it));
+    let (namespace, labels) =
+        (object.metadata.namespace.as_deref()?, object.metadata.labels.clone().unwrap_or_default());
+    let topology = if names_other_pods { TopologyRule::all_of(spec, namespace, &labels) } else { Some(Vec::new()) };
     let pod = convert::pod(object)?;
-    Some(UnschedulablePod { requests: amounts(&pod.requests), pod, since, reason, is_held_by_other_pods })
+    Some(UnschedulablePod { requests: amounts(&pod.requests), pod, since, reason, topology })
+}
+
+/// The pod that it would start on a new node.
+pub fn daemon_pod(object: apps::DaemonSet) -> Option<Pod> {
+    convert::pod(core::Pod { spec: object.spec?.template.spec, ..core::Pod::default() })
 }
 
 #[cfg(test)]
@@ -186,16 +188,13 @@ mod tests {
     }
 
     #[test]
-    fn a_new_node_helps_a_pod_that_only_needs_its_own_host() {
-        let is_held = |kind: &str, key: &str, message: &str| {
-            let terms = json!({ "requiredDuringSchedulingIgnoredDuringExecution": [{ "topologyKey": key }] });
-            pending(json!({ "affinity": { kind: terms } }), message).unwrap().is_held_by_other_pods
+    fn rules_about_other_pods_count_once_the_scheduler_names_one() {
+        let rules = |message: &str| {
+            let term = json!({ "topologyKey": "topology.kubernetes.io/zone", "labelSelector": {} });
+            let apart = json!({ "requiredDuringSchedulingIgnoredDuringExecution": [term] });
+            pending(json!({ "affinity": { "podAntiAffinity": apart } }), message).unwrap().topology.unwrap().len()
         };
-        let (apart, zone) = ("2 node(s) didn't match pod anti-affinity rules", "topology.kubernetes.io/zone");
-        assert!(is_held("podAntiAffinity", zone, apart));
-        assert!(is_held("podAffinity", zone, "2 node(s) didn't match pod affinity rules"));
-        assert!(!is_held("podAntiAffinity", HOSTNAME_LABEL, apart));
-        assert!(!is_held("podAntiAffinity", zone, "2 Insufficient cpu"));
+        assert_eq!((rules("2 node(s) didn't match pod anti-affinity rules"), rules("2 Insufficient cpu")), (1, 0));
     }
 
     #[test]

@@ -2,15 +2,19 @@
 
 use std::sync::Arc;
 
+use jiff::{SignedDuration, Timestamp};
+
 use super::{Case, Skipped};
-use crate::fleet::{Backing, Code, Finding, InCluster, InstanceId, KubeFailure, KubeNode, PendingPods, Severity};
-use crate::rules::nodes::{NodeState, is_recent};
+use crate::fleet::{
+    Activity, Backing, Code, Finding, InCluster, InstanceId, KubeFailure, KubeNode, PendingPods, RECENT, Severity,
+};
+use crate::rules::nodes::{GRACE, NodeState, is_recent};
 use crate::text::{self, Listing};
 
 pub fn judge(case: &mut Case<'_>) {
     let group = case.group;
-    let (is_deleting, launches_error) = match &group.backing {
-        Backing::Asg(backing) => (backing.is_deleting(), backing.recent_activities.error()),
+    let (is_deleting, age_error) = match &group.backing {
+        Backing::Asg(it) => (it.is_deleting(), it.recent_activities.error().or(it.instance_facts.error())),
         Backing::Pool(_) => (false, None),
     };
     if is_deleting {
@@ -35,7 +39,7 @@ pub fn judge(case: &mut Case<'_>) {
     let those = |wanted| states.iter().filter(|(_, state)| *state == wanted).map(|(id, _)| *id).collect::<Vec<_>>();
     not_joined(case, &those(NodeState::NeverJoined));
     if those(NodeState::NoNode).iter().any(|id| !seen.removed.contains_key(*id)) {
-        case.skip(Code::NotJoined, launches_error);
+        case.skip(Code::NotJoined, age_error);
     }
     let nodes = |state| those(state).iter().filter_map(|id| seen.nodes.get(*id)).map(Arc::as_ref).collect::<Vec<_>>();
     not_ready(case, &nodes(NodeState::NotReady));
@@ -43,8 +47,11 @@ pub fn judge(case: &mut Case<'_>) {
     if those(NodeState::Cordoned).len() == states.len() {
         all_cordoned(case, seen);
     }
-    // The pods may be waiting for just the nodes that are on their way.
-    if is_full && those(NodeState::Joining).is_empty() && those(NodeState::Starting).is_empty() {
+    let new = [those(NodeState::Joining), those(NodeState::Starting)].concat();
+    if !new.is_empty() {
+        on_their_way(case, &new);
+    } else if is_full {
+        // Otherwise the pods may be waiting for just those nodes.
         at_maximum(case, seen);
     }
     if !group.id.kind.is_pool() {
@@ -65,13 +72,43 @@ fn not_joined(case: &mut Case<'_>, instances: &[&InstanceId]) {
         if instances.len() == 1 { "has" } else { "have" },
         text::some_of(instances, Listing::InSentence),
     );
-    let log = group.access.aws("ec2 get-console-output", &group.id.region).option("--instance-id", first);
-    let fix = format!(
+    case.report(Finding::new(Code::NotJoined, Severity::Failing, message).with_fix(join_fix(case, first)));
+}
+
+fn join_fix(case: &Case<'_>, instance: &InstanceId) -> String {
+    let log = case.group.access.aws("ec2 get-console-output", &case.group.id.region).option("--instance-id", instance);
+    format!(
         "Read its boot log: `{}`. Usual causes are a node role with no access entry, no route to the API endpoint, user \
          data that does not start the kubelet, and an image older than the instance type.",
         log.option("--output", "text"),
-    );
-    case.report(Finding::new(Code::NotJoined, Severity::Failing, message).with_fix(fix));
+    )
+}
+
+/// Each new instance has its ten minutes, so a group whose instances are replaced for not joining would seldom fail.
+fn on_their_way(case: &mut Case<'_>, instances: &[&InstanceId]) {
+    let verb = if instances.len() == 1 { "is" } else { "are" };
+    let message = format!("{} {verb} not Ready yet.", text::count(instances.len(), "new instance"));
+    let finding = match (instances.first(), relaunched_at(case)) {
+        (Some(first), Some(at)) if case.group.ready() == Some(0) => {
+            let earlier =
+                format!("No node is, and an instance launched {} ago is gone already.", text::age(at, case.now));
+            Finding::new(Code::NotJoined, Severity::Warn, format!("{message} {earlier}"))
+                .with_fix(join_fix(case, first))
+        }
+        _ => Finding::new(Code::InProgress, Severity::Note, message),
+    };
+    case.report(finding);
+}
+
+/// When an instance was launched that lasted under half an hour, if the latest has had the usual time to join.
+fn relaunched_at(case: &Case<'_>) -> Option<Timestamp> {
+    const JOINING_TAKES: SignedDuration = SignedDuration::from_mins(3);
+    let Backing::Asg(backing) = &case.group.backing else { return None };
+    let launches = backing.known_activities().into_iter().filter(|it| it.is_launch() && it.succeeded());
+    let ages: Vec<_> = launches.map(|it| (it, case.now.duration_since(it.started_at))).collect();
+    let is_gone = |launch: &Activity| !case.group.instances().iter().any(|it| launch.description.contains(&*it.id));
+    let (earlier, _) = ages.iter().find(|(launch, age)| (GRACE..=RECENT).contains(age) && is_gone(launch))?;
+    if ages.first()?.1 >= JOINING_TAKES { Some(earlier.started_at) } else { None }
 }
 
 fn not_ready(case: &mut Case<'_>, nodes: &[&KubeNode]) {
@@ -89,8 +126,8 @@ fn not_ready(case: &mut Case<'_>, nodes: &[&KubeNode]) {
 
 fn impaired(case: &mut Case<'_>, nodes: &[&KubeNode]) {
     let Some(first) = nodes.first() else { return };
-    let each = nodes.iter().filter_map(|node| Some(format!("{} ({})", node.name, node.impairment()?.name)));
-    let message = format!("Kubernetes keeps new pods off {}.", text::some_of(each, Listing::InSentence));
+    let each = nodes.iter().filter_map(|node| Some(format!("{} ({})", node.name, node.impairment()?)));
+    let message = format!("Ready, but unfit for new pods: {}.", text::some_of(each, Listing::InSentence));
     case.report(Finding::new(Code::NotReady, Severity::Warn, message).with_fix(node_fix(case, first)));
 }
 

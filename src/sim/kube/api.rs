@@ -40,6 +40,7 @@ pub fn route(method: &str, path: &[&str]) -> (&'static str, Value) {
         ("GET", ["services"]) => "ListServices",
         ("GET", ["replicasets"]) => "ListReplicaSets",
         ("GET", ["statefulsets"]) => "ListStatefulSets",
+        ("GET", ["daemonsets"]) => "ListDaemonSets",
         _ => "Unknown",
     };
     (operation, json!({ "namespace": namespace, "name": rest.get(1) }))
@@ -102,6 +103,7 @@ fn selected(kube: &Kube, call: &Call) -> Result<(&'static str, Snapshot), Refusa
         "ListServices" => ("Service", kube.show_services()),
         "ListReplicaSets" => ("ReplicaSet", kube.show_controllers(Kind::Deployment)),
         "ListStatefulSets" => ("StatefulSet", kube.show_controllers(Kind::StatefulSet)),
+        "ListDaemonSets" => ("DaemonSet", kube.show_daemon_sets()),
         _ => return Err(not_found("the requested resource")),
     };
     Ok((kind, listing::select(items, &call.request)?))

@@ -34,6 +34,15 @@ fn claim(workload: &Workload, ordinal: usize) -> String {
     format!("data-{}-{ordinal}", workload.name)
 }
 
+fn pod_spec(workload: &Workload) -> Value {
+    let toleration = |key: &String| json!({ "key": (key != "*").then_some(key), "operator": "Exists" });
+    let requests = json!({ "cpu": format!("{}m", workload.cpu), "memory": format!("{}Mi", workload.memory) });
+    json!({
+        "nodeSelector": workload.selector, "tolerations": Value::from_iter(workload.tolerates.iter().map(toleration)),
+        "containers": [{ "name": workload.name, "resources": { "requests": requests } }],
+    })
+}
+
 impl Kube {
     pub(super) fn show_node(&self, name: &str, node: &Node) -> Value {
         let allocatable = json!({
@@ -67,7 +76,6 @@ impl Kube {
         if workload.kind == Kind::Mirror {
             annotations.insert("kubernetes.io/config.mirror".into(), pod.uid.clone());
         }
-        let toleration = |key: &String| json!({ "key": (key != "*").then_some(key), "operator": "Exists" });
         let mut volumes = Vec::new();
         if workload.local_data {
             volumes.push(json!({ "name": "scratch", "emptyDir": {} }));
@@ -76,7 +84,6 @@ impl Kube {
             let claim = claim(workload, pod.ordinal);
             volumes.push(json!({ "name": "data", "persistentVolumeClaim": { "claimName": claim } }));
         }
-        let requests = json!({ "cpu": format!("{}m", workload.cpu), "memory": format!("{}Mi", workload.memory) });
         let mut shown = json!({
             "apiVersion": "v1", "kind": "Pod",
             "metadata": {
@@ -85,12 +92,7 @@ impl Kube {
                 "deletionTimestamp": pod.is_stopping().then(|| time(Timestamp::now())),
                 "annotations": annotations,
             },
-            "spec": {
-                "nodeName": pod.node, "nodeSelector": workload.selector,
-                "tolerations": Value::from_iter(workload.tolerates.iter().map(toleration)),
-                "volumes": volumes,
-                "containers": [{ "name": workload.name, "resources": { "requests": requests } }],
-            },
+            "spec": pod_spec(workload),
             "status": {
                 "phase": if pod.node.is_some() { "Running" } else { "Pending" },
                 "conditions": match pod.node {
@@ -99,6 +101,7 @@ impl Kube {
                 },
             },
         });
+        (shown["spec"]["nodeName"], shown["spec"]["volumes"]) = (json!(pod.node), volumes.into());
         let mut by_host =
             json!({ "topologyKey": HOSTNAME_LABEL, "labelSelector": { "matchLabels": { "app": workload.name } } });
         if workload.apart {
@@ -160,6 +163,17 @@ impl Kube {
             })
         };
         self.workloads.iter().filter(|workload| workload.load_balancer || workload.node_port).map(show).collect()
+    }
+
+    pub(super) fn show_daemon_sets(&self) -> Vec<Value> {
+        let show = |workload: &Workload| {
+            json!({
+                "apiVersion": "apps/v1", "kind": "DaemonSet",
+                "metadata": { "name": workload.name, "namespace": workload.namespace },
+                "spec": { "selector": { "matchLabels": labels(workload) }, "template": { "spec": pod_spec(workload) } },
+            })
+        };
+        self.workloads.iter().filter(|workload| workload.kind == Kind::DaemonSet).map(show).collect()
     }
 
     /// The ReplicaSets, or the StatefulSets.

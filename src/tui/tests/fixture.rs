@@ -189,6 +189,7 @@ pub fn prod() -> Cluster {
         reason: "0/13 nodes are available: 13 Insufficient cpu.".into(),
         requests: pod("", None).requests,
         takers: vec![Taker { group: "prod/web".parse().unwrap(), at_maximum: false }],
+        undecided: false,
     };
     let fargate = KubeNode {
         name: "fargate-ip-10-0-9-9".into(),

@@ -76,6 +76,7 @@ fn stranded_reservations(checks: &mut Checks, plan: &Plan, facts: &Facts) {
 pub(super) fn vcpu_quota(checks: &mut Checks, plan: &Plan, facts: &Facts, extra_nodes: u32) {
     let (group, catalogue, code) = (&plan.group, &*facts.catalogue, CheckCode::VcpuQuota);
     let quotas = group.quotas(&plan.after);
+    reservation_room(checks, plan, facts, extra_nodes);
     // Reserved capacity counted against the quota when it was reserved.
     let is_reserved = group.targeted_reservation().is_some() || group.uses_capacity_block();
     if is_reserved || quotas.is_empty() || quotas.iter().any(|quota| !catalogue.quotas.contains_key(quota)) {
@@ -106,6 +107,17 @@ pub(super) fn vcpu_quota(checks: &mut Checks, plan: &Plan, facts: &Facts, extra_
         Some(message) => _ = checks.add(code, Status::Warn, message),
         None => checks.pass_unless_raised(code),
     }
+}
+
+/// Only a warning, since others may leave the reservation meanwhile.
+fn reservation_room(checks: &mut Checks, plan: &Plan, facts: &Facts, extra_nodes: u32) {
+    let Some(reservation) = plan.group.targeted_reservation().and_then(|id| facts.catalogue.reservation(id)) else {
+        return;
+    };
+    checks.fail_if(CheckCode::ReservationFull, reservation.available < extra_nodes, || {
+        let (needed, free) = (text::count(extra_nodes as usize, "new node"), reservation.available);
+        format!("the change needs {needed}, but the group launches only into {reservation}, which has {free} free")
+    });
 }
 
 /// How many new nodes fit, if the smallest listed types launch and if the largest do.

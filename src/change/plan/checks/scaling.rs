@@ -101,7 +101,9 @@ fn growing(checks: &mut Checks, plan: &Plan, facts: &Facts, asg: &Asg, scaling: 
         // A maximum launches nothing, so the quota only limits how much of it is of use.
         let mut at_maximum = Checks::default();
         capacity::vcpu_quota(&mut at_maximum, plan, facts, nodes_to_reach(new.max));
-        if let Some(raised) = at_maximum.0.iter().find(|it| it.status != Status::Pass) {
+        if let Some(raised) =
+            at_maximum.0.iter().find(|it| it.code == CheckCode::VcpuQuota && it.status != Status::Pass)
+        {
             checks.0.retain(|it| it.code != CheckCode::VcpuQuota);
             checks.add(CheckCode::VcpuQuota, Status::Warn, format!("at the new maximum, {}", raised.message));
         }

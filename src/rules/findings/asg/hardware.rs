@@ -1,12 +1,13 @@
 //! Lists that will cause trouble, by EC2's facts about their types.
 
-use super::launch_fix::stand_ins;
-use crate::fleet::{AsgGroup, Code, Finding, Severity, TypeList, Zone};
+use super::launch_fix::{restore_image, stand_ins};
+use crate::fleet::{AsgGroup, Code, Finding, LaunchFailure, Severity, TypeList, Zone};
 use crate::rules::findings::Case;
 use crate::rules::hardware::{self, Described, ImageFit, PodLimit};
 use crate::text;
 
 pub fn judge(case: &mut Case<'_>, group: &AsgGroup) {
+    missing_images(case, group);
     let Some(listed) = group.listed() else { return };
     let requested = case.group.requested.types().cloned().unwrap_or_default();
     let both = listed.iter().chain(requested.iter()).cloned().collect::<TypeList>().distinct();
@@ -27,6 +28,15 @@ fn described<'a: 'b, 'b>(case: &mut Case<'a>, code: Code, list: &'b TypeList) ->
         case.skip(code, case.catalogue.specs.error.as_ref());
     }
     hardware::described(list, case.catalogue)
+}
+
+fn missing_images(case: &mut Case<'_>, group: &AsgGroup) {
+    let missing = group.missing_images();
+    // A failed launch says the same, with AWS's own words.
+    if !missing.is_empty() && !group.launch_failures(case.now).any(|cause| cause == LaunchFailure::Image) {
+        let message = format!("EC2 does not show this account {}, so the next launch will fail.", missing.join(" or "));
+        case.report(Finding::new(Code::ImageMissing, Severity::Warn, message).with_fix(restore_image(group)));
+    }
 }
 
 fn offerings(case: &mut Case<'_>, listed: &TypeList, both: &TypeList) {

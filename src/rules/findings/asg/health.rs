@@ -8,6 +8,31 @@ use crate::text::{self, Listing};
 pub fn judge(case: &mut Case<'_>, group: &AsgGroup) {
     unreadable(case, group);
     unhealthy(case, group);
+    kept_unhealthy(case, group);
+    coming_or_going(case, group);
+}
+
+fn coming_or_going(case: &mut Case<'_>, group: &AsgGroup) {
+    let message = match group.status() {
+        Some(NodegroupStatus::Creating) => "EKS is creating it.",
+        Some(NodegroupStatus::Deleting) => "EKS is deleting it.",
+        None if group.asg().is_some_and(|asg| asg.status.is_some()) => "Its ASG is being deleted.",
+        _ => return,
+    };
+    case.report(Finding::new(Code::InProgress, Severity::Note, message));
+}
+
+/// Auto Scaling soon replaces an unhealthy instance, unless it has been told not to.
+fn kept_unhealthy(case: &mut Case<'_>, group: &AsgGroup) {
+    let Some(asg) = group.asg() else { return };
+    let Some(process) = ["ReplaceUnhealthy", "Terminate"].into_iter().find(|it| asg.is_suspended(it)) else { return };
+    let unhealthy: Vec<_> = asg.in_service().filter(|it| !it.healthy).map(|it| &it.id).collect();
+    let Some(first) = unhealthy.first() else { return };
+    let replace = group.access.nodedrift("node").args(["replace", first]);
+    let names = text::some_of(&unhealthy, Listing::InSentence);
+    let message = format!("Auto Scaling finds {names} unhealthy, but its {process} process is suspended.");
+    let fix = format!("Resume that process, or replace the node: `{replace}`.");
+    case.report(Finding::new(Code::Unhealthy, Severity::Warn, message).with_fix(fix));
 }
 
 pub fn unreadable_finding(what: &str, error: &AwsError, stale: Option<String>) -> Finding {
@@ -72,6 +97,10 @@ fn unhealthy(case: &mut Case<'_>, group: &AsgGroup) {
             Some(name) => format!("Its ASG {name} is gone, so it cannot launch nodes."),
             None => "EKS names no ASG for it, so it cannot launch nodes.".to_owned(),
         }));
+    }
+    if group.asg().is_some_and(|asg| asg.status.is_some()) && !may_have_none && findings.is_empty() {
+        let fix = "EKS does not recreate an ASG, so replace the group once this one has gone.";
+        findings.push(failing("Its ASG is being deleted, but the group is not.".into()).with_fix(fix));
     }
     // Said once, after the fixes that must come first.
     if group.needs_replacing()

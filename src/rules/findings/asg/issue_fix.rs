@@ -2,10 +2,11 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::launch_fix::{change_subnets, in_new_settings, with_launch_fix};
-use crate::fleet::{AsgGroup, Finding, HealthIssue, LaunchFailure, NodegroupStatus};
+use super::launch_fix::{change_subnets, in_new_settings, stand_ins, with_launch_fix};
+use crate::fleet::{AsgGroup, Finding, HealthIssue, LaunchFailure, NodegroupStatus, TypeList};
 use crate::journal::Route;
 use crate::rules::findings::Case;
+use crate::rules::hardware;
 use crate::text;
 
 /// From this age an image is worth suspecting when its nodes do not join.
@@ -25,9 +26,7 @@ pub fn with_issue_fix(finding: Finding, case: &Case<'_>, group: &AsgGroup, issue
         "Ec2LaunchTemplateMaxLimitExceeded" => "Delete unused launch templates in this region.".into(),
         "Ec2LaunchTemplateVersionMaxLimitExceeded" => "Delete unused versions of the launch template.".into(),
         "Ec2LaunchTemplateDeletionFailure" => "Delete EKS's launch template by hand, then the group again.".into(),
-        "Ec2InstanceTypeDoesNotExist" => {
-            format!("List types that this region has; `{}` names some.", case.group.command("suggest"))
-        }
+        "Ec2InstanceTypeDoesNotExist" => "List only types that this region has.".into(),
         "AutoScalingGroupInvalidConfiguration" => {
             "Put back what was changed on the ASG, as EKS's message has it.".into()
         }
@@ -82,7 +81,13 @@ pub fn with_issue_fix(finding: Finding, case: &Case<'_>, group: &AsgGroup, issue
 /// Adds the command that replaces a group which EKS cannot repair.
 pub fn with_replacement(finding: Finding, case: &Case<'_>, group: &AsgGroup) -> Finding {
     let Some(requested) = case.group.requested.types() else { return finding };
-    let types = finding.fix_types.clone().unwrap_or_else(|| requested.clone());
+    let usable = |list: &TypeList| -> TypeList {
+        list.iter().filter(|it| !hardware::is_ruled_out(group, it, case.catalogue)).cloned().collect()
+    };
+    let mut types = usable(finding.fix_types.as_ref().unwrap_or(requested));
+    if types.is_empty() {
+        types = usable(&stand_ins(case, group, requested).unwrap_or_default());
+    }
     let replace = case.group.command("apply").option("--via", Route::Replace).option("--types", types.argument());
     let takes_newest = old_image(case, group).is_some() && !group.has_custom_image();
     let replace = if takes_newest { replace.args(["--newest-ami"]) } else { replace };
@@ -91,9 +96,10 @@ pub fn with_replacement(finding: Finding, case: &Case<'_>, group: &AsgGroup) -> 
     } else {
         "EKS does not recreate what is gone"
     };
+    let how = if types.is_empty() { ", with types that can launch in it".into() } else { format!(": `{replace}`") };
     let fix = match &finding.fix {
-        Some(first) => format!("{first} {why}, so then replace it: `{replace}`."),
-        None => format!("{why}, so replace it: `{replace}`."),
+        Some(first) => format!("{first} {why}, so then replace it{how}."),
+        None => format!("{why}, so replace it{how}."),
     };
     finding.with_fix(fix).with_fix_types(types)
 }

@@ -35,11 +35,15 @@ pub fn with_launch_fix(
             let version = group.nodegroup().and_then(|nodegroup| nodegroup.version.as_deref());
             format!("EKS has withdrawn this release of its image. `{}` takes the newest.", update(group, version))
         }
-        Image => format!(
-            "The image was deregistered or disabled, or is not shared with this account. Have its owner restore it, \
-             or name another {}.",
-            in_new_settings(group)
-        ),
+        Image => restore_image(group),
+        ImageParameter => {
+            format!("Create the SSM parameter that names the image, or name another {}.", in_new_settings(group))
+        }
+        Host => {
+            "Allocate a Dedicated Host for the type in the group's zones, or ask Service Quotas for more hosts.".into()
+        }
+        UserData => format!("Keep the user data to 16 KB and encode it in base64 {}.", in_new_settings(group)),
+        Interfaces => format!("Correct the network interfaces that AWS names {}.", in_new_settings(group)),
         ImagePending => "Wait until the image is available. Auto Scaling tries again by itself.".into(),
         Subscription => "Subscribe this account to the image's product in AWS Marketplace.".into(),
         KmsKey => {
@@ -49,7 +53,9 @@ pub fn with_launch_fix(
                 .into()
         }
         SpotPrice => "Raise or remove the group's maximum Spot price.".into(),
-        VolumeQuota => "Delete unused volumes, or ask Service Quotas for more EBS storage of that volume type.".into(),
+        VolumeQuota => {
+            "Delete unused volumes, or ask Service Quotas for more EBS storage or IOPS of that volume type.".into()
+        }
         VolumeCapacity => "AWS is short of that EBS volume type there. Wait, or use another type or zone.".into(),
         FleetQuota => "Delete the account's unused EC2 Fleets, or ask AWS Support for more fleet requests.".into(),
         InterfaceQuota => {
@@ -95,6 +101,14 @@ pub fn with_launch_fix(
         Other => "Look up the failed RunInstances or CreateFleet call in CloudTrail for the whole error.".into(),
     };
     finding.with_fix(fix)
+}
+
+pub fn restore_image(group: &AsgGroup) -> String {
+    format!(
+        "The image was deregistered or disabled, or is not shared with or allowed in this account. Have its owner \
+         restore it, or name another {}.",
+        in_new_settings(group)
+    )
 }
 
 fn replace_image(finding: Finding, case: &Case<'_>, group: &AsgGroup) -> Finding {

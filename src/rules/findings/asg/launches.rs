@@ -6,7 +6,7 @@ use jiff::SignedDuration;
 
 use super::health::unreadable_finding;
 use super::launch_fix::with_launch_fix;
-use crate::fleet::{Activity, Asg, AsgGroup, Code, Finding, LaunchFailure, Lifecycle, Severity};
+use crate::fleet::{Activity, Asg, AsgGroup, Code, Finding, LaunchFailure, Lifecycle, RECENT, Severity};
 use crate::rules::findings::Case;
 use crate::text::{self, Listing};
 
@@ -40,7 +40,8 @@ pub fn judge(case: &mut Case<'_>, group: &AsgGroup) {
     if let Some(error) = group.activities.error() {
         return case.report(unreadable_finding(&format!("Only {}, and the reason", shortfall(asg)), error, None));
     }
-    let is_explained = case.findings.iter().any(|finding| finding.code == Code::Unhealthy);
+    let is_explained =
+        case.findings.iter().any(|finding| finding.code == Code::Unhealthy && finding.severity == Severity::Failing);
     if !is_explained && !is_leaving && !group.activities.is_pending() {
         short_of_capacity(case, group, asg);
     }
@@ -98,7 +99,9 @@ fn short_of_capacity(case: &mut Case<'_>, group: &AsgGroup, asg: &Asg) {
         let held = if state.ends_with(":Wait") { ", held by a lifecycle hook" } else { "" };
         message += &format!(" In the state {state}{held}: {}.", text::some_of(ids, Listing::InSentence));
     }
-    if is_under_way {
+    let repeated = repeated_try(case, group, asg);
+    message += repeated.as_deref().unwrap_or_default();
+    if is_under_way && repeated.is_none() {
         return case.report(Finding::new(Code::ShortOfCapacity, Severity::Note, message));
     }
     let describe =
@@ -115,6 +118,25 @@ fn short_of_capacity(case: &mut Case<'_>, group: &AsgGroup, asg: &Asg) {
         )
     };
     case.report(Finding::new(Code::ShortOfCapacity, Severity::Warn, message).with_fix(fix));
+}
+
+/// A sentence on why the latest launch gets no time to prove itself: earlier ones came to nothing.
+fn repeated_try(case: &Case<'_>, group: &AsgGroup, asg: &Asg) -> Option<String> {
+    /// A lifecycle hook holds a launch for an hour by default.
+    const RETRY_WITHIN: SignedDuration = SignedDuration::from_hours(2);
+    let age = |launch: &Activity| case.now.duration_since(launch.started_at);
+    let mut ended = group.known_activities();
+    ended.retain(|it| it.is_launch() && (it.failed() || it.succeeded()));
+    let last = ended.first()?;
+    if let Some(cause) = last.failure().filter(|cause| *cause != LaunchFailure::Cancelled && age(last) < RETRY_WITHIN) {
+        return Some(format!(" The one before it failed: {}.", cause.label()));
+    }
+    let recent: Vec<_> = ended.iter().filter(|launch| launch.succeeded() && age(launch) <= RECENT).collect();
+    let is_churning = age(last) < LAUNCH_TAKES && recent.iter().any(|launch| age(launch) >= LAUNCH_TAKES);
+    if !is_churning || asg.instances.iter().any(|instance| instance.counts()) {
+        return None;
+    }
+    Some(format!(" {} launches in 30 minutes have left it no instance.", recent.len()))
 }
 
 fn failed_recently(case: &mut Case<'_>, group: &AsgGroup) {

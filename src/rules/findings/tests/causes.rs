@@ -1,7 +1,7 @@
 //! Causes and their fixes, as AWS shows them.
 
 use super::*;
-use crate::fleet::{LaunchFailure, Lifecycle};
+use crate::fleet::{Asg, LaunchFailure};
 
 /// The one group, changed after it was read.
 fn edited(group: &str, edit: impl FnOnce(&mut AsgGroup)) -> Row {
@@ -61,6 +61,12 @@ fn each_message_has_its_cause_and_a_fix() {
         ("Instance failed to complete user's Lifecycle Action: ABANDON", Hook, "CONTINUE"),
         ("One or more target groups not found. Validating load balancer configuration failed.", LoadBalancer, "Detach"),
         ("Instance became unhealthy while waiting for instance to be in InService state.", UnhealthyAtBoot, "console"),
+        ("You are not subscribed to this service.", AccountBlocked, "Support"),
+        ("associatePublicIPAddress cannot be specified with multiple network interfaces", Interfaces, "interfaces"),
+        ("InsufficientHostCapacity", Host, "Dedicated Host"),
+        ("User data is limited to 16384 bytes", UserData, "16 KB"),
+        ("Unable to fetch parameters [/ami] from parameter store", ImageParameter, "SSM"),
+        ("Encrypted volumes are not supported on instance type m1.large", Unsupported, "another type"),
         ("Something new.", Other, "CloudTrail"),
     ] {
         assert_eq!(LaunchFailure::from_message(message), cause, "{message}");
@@ -100,12 +106,70 @@ fn a_group_that_is_short_says_why() {
         (&waiting("50m", "Pending:Novel"), Warn, &["short-of-capacity"], "In the state Pending:Novel"),
         (&waiting("3m", "Pending"), Ok, &["short-of-capacity"], "0 of 1"),
     ]);
-    let leaving = edited(&waiting("50m", "Pending"), |group| {
-        let mut asg = group.asg().unwrap().clone();
-        (asg.status, asg.instances[0].state) = (Some("Delete in progress".into()), Lifecycle::Pending);
-        group.asg.record(Result::Ok(Some(Arc::new(asg))), Timestamp::now());
+}
+
+fn edit_asg(group: &mut AsgGroup, edit: impl FnOnce(&mut Asg)) {
+    let mut asg = group.asg().unwrap().clone();
+    edit(&mut asg);
+    group.asg.record(Ok(Some(Arc::new(asg))), Timestamp::now());
+}
+
+#[test]
+fn a_group_on_its_way_in_or_out_says_so() {
+    let asg_going = |group: &str| {
+        edited(&format!("{group}; types = ['m5.large']"), |group| {
+            edit_asg(group, |asg| (asg.status, asg.instances) = (Some("Delete in progress".into()), Vec::new()));
+        })
+    };
+    for (group, verdict, code, said) in [
+        ("self_managed = true", Verdict::Ok, "in-progress", "being deleted"),
+        ("status = 'DELETING'", Verdict::Ok, "in-progress", "EKS is deleting"),
+        ("status = 'CREATING'", Verdict::Ok, "in-progress", "EKS is creating"),
+        ("status = 'ACTIVE'", Verdict::Failing, "unhealthy", "but the group is not"),
+    ] {
+        let row = asg_going(group);
+        assert!((row.verdict, codes(&row)) == (verdict, vec![code]) && words(&row).contains(said), "{}", words(&row));
+    }
+}
+
+#[test]
+fn an_unhealthy_instance_is_named_if_nothing_will_replace_it() {
+    let with = |suspended: &str| {
+        edited(&format!("types = ['m5.large']; suspended = [{suspended}]"), |group| {
+            edit_asg(group, |asg| asg.instances[0].healthy = false);
+        })
+    };
+    assert_eq!((codes(&with("")), codes(&with("'ReplaceUnhealthy'"))), (vec![], vec!["unhealthy"]));
+}
+
+#[test]
+fn a_launch_that_repeats_others_gets_no_time_to_prove_itself() {
+    let after = |launches: &[(i64, &str, &str)]| {
+        let row = edited("types = ['m5.large']; running = {}; desired = 5; [[shortage]]", |group| {
+            let launch = |&(minutes, status, message): &(i64, &str, &str)| crate::fleet::Activity {
+                started_at: Timestamp::now() - jiff::SignedDuration::from_mins(minutes),
+                status: status.into(),
+                message: Some(message.into()),
+                ..group.failing_launch().unwrap().clone()
+            };
+            group.activities = crate::fleet::Reading::of(launches.iter().map(launch).collect(), Timestamp::now());
+        });
+        assert_eq!(codes(&row), ["short-of-capacity"]);
+        (row.verdict, words(&row))
+    };
+    assert_eq!(after(&[(5, "Successful", ""), (90, "Successful", "")]).0, Verdict::Ok);
+    let (verdict, said) = after(&[(5, "Successful", ""), (15, "Successful", "")]);
+    assert!(verdict == Verdict::Warn && said.contains("2 launches in 30 minutes"), "{said}");
+    let (verdict, said) = after(&[(3, "MidLifecycleAction", ""), (63, "Cancelled", "Lifecycle Action was abandoned")]);
+    assert!(verdict == Verdict::Warn && said.contains("abandoned by a lifecycle hook"), "{said}");
+}
+
+#[test]
+fn an_image_that_is_gone_is_known_before_a_launch_fails() {
+    let row = edited(&templated("'m5.large'", ""), |group| {
+        group.images.record(Ok([("ami-1".into(), None)].into()), Timestamp::now());
     });
-    assert_eq!(codes(&leaving), [""; 0]);
+    assert!(codes(&row) == ["image-missing"] && words(&row).contains("ami-1"), "{}", words(&row));
 }
 
 #[test]
@@ -166,6 +230,17 @@ fn a_type_that_cannot_launch_is_known_beforehand() {
         (templated("'m5.large'", "NetworkInterface = [{ InterfaceType = 'efa' }]"), "has 0 EFA interfaces", ""),
         (reserved, "m5a.large cannot use the group's reservation cr-1", "m5.large"),
         ("types = ['m5.large', 'm4.large']; [behaviour]; ipv6 = true".into(), "m4.large runs on Xen", "m5.large"),
+        (
+            templated("'m6a.large', 'm6i.large'", "CpuOptions = { AmdSevSnp = 'enabled' }"),
+            "no AMD SEV-SNP",
+            "m6a.large",
+        ),
+        (
+            templated("'m5.xlarge', 't3.xlarge'", "EnclaveOptions = { Enabled = true }"),
+            "no Nitro Enclaves",
+            "m5.xlarge",
+        ),
+        ("types = ['hpc6a.48xlarge']; spot = true; desired = 0".into(), "is not sold as Spot", ""),
         (capped("0.001"), "maximum price of $0.0010", ""),
     ] {
         let row = one(&group);
@@ -194,6 +269,8 @@ fn what_an_optional_read_hides_is_skipped() {
 fn accelerators_and_images_are_judged_both_ways() {
     use Verdict::*;
     let on = |name: &str, ami: &str| format!("types = ['{name}']; ami_type = '{ami}'");
+    let named =
+        |name: &str, image: &str| format!("{}; [image_names]; ami-1 = '{image}'", templated(&format!("'{name}'"), ""));
     assert_cases(&[
         (&on("inf2.xlarge", "AL2023_x86_64_NVIDIA"), Warn, &["ami-mismatch"], "Neuron"),
         (&on("inf2.xlarge", "AL2023_x86_64_STANDARD"), Warn, &["ami-mismatch"], "Neuron"),
@@ -201,6 +278,20 @@ fn accelerators_and_images_are_judged_both_ways() {
         (&on("m5.large", "AL2023_x86_64_NVIDIA"), Ok, &["ami-mismatch"], "no accelerator"),
         (&on("inf2.xlarge", "AL2023_x86_64_NEURON"), Ok, &[], ""),
         (&on("inf2.xlarge", "BOTTLEROCKET_x86_64"), Ok, &[], ""),
+        (
+            &named("g5.xlarge", "amazon-eks-node-al2023-x86_64-standard-1.33-v20251103"),
+            Warn,
+            &["ami-mismatch"],
+            "NVIDIA",
+        ),
+        (
+            &named("inf2.xlarge", "amazon-eks-node-al2023-x86_64-nvidia-1.33-v20251103"),
+            Warn,
+            &["ami-mismatch"],
+            "Neuron",
+        ),
+        (&named("g5.xlarge", "bottlerocket-aws-k8s-1.33-nvidia-x86_64-v1.26.2"), Ok, &[], ""),
+        (&named("g5.xlarge", "our-own"), Ok, &[], ""),
         (&on("g5.xlarge", "WINDOWS_CORE_2022_x86_64"), Ok, &[], ""),
     ]);
 }
@@ -273,12 +364,25 @@ fn a_group_that_failed_to_create_gets_only_advice_that_can_work() {
 }
 
 #[test]
+fn the_replacement_that_is_advised_lists_only_types_that_can_launch() {
+    let failed = |types: &str| {
+        let issue = "issues = { NodeCreationFailure = 'did not join' }; status = 'CREATE_FAILED'; running = {}";
+        one(&format!("types = [{types}]; ami_type = 'AL2023_x86_64_STANDARD'; desired = 0; {issue}"))
+    };
+    assert_eq!(failed("'m5.large', 'm6g.large'").findings[0].fix_types, Some(TypeList::of(["m5.large"])));
+    let hopeless = &failed("'m6g.large'").findings[0];
+    assert!(hopeless.fix_types.is_none() && hopeless.fix.as_ref().unwrap().ends_with("types that can launch in it."));
+}
+
+#[test]
 fn a_reservation_that_has_ended_or_gone_is_known_before_a_launch_fails() {
-    for (reservation, said) in
-        [("id = 'cr-1'; state = 'expired'", "which is expired"), ("id = 'cr-2'", "does not have")]
-    {
+    for (reservation, said) in [
+        ("id = 'cr-1'; zone = 'a'; state = 'expired'", "which is expired"),
+        ("id = 'cr-2'; zone = 'a'", "does not have"),
+        ("id = 'cr-1'; zone = 'b'", "has no subnet"),
+    ] {
         let group = templated("'m5.large'", TARGET);
-        let reservation = format!("[[reservation]]; type = 'm5.large'; zone = 'a'; count = 1; {reservation}");
+        let reservation = format!("[[reservation]]; type = 'm5.large'; count = 1; {reservation}");
         let row = one(&format!("zones = ['a']; running = {{}}; desired = 0; {group}; {reservation}"));
         assert!(codes(&row) == ["type-conflict"] && words(&row).contains(said), "{}", words(&row));
     }
