@@ -6,6 +6,8 @@ use std::error::Error;
 use std::fmt::Display;
 
 use jiff::Timestamp;
+use textwrap::core::Word;
+use textwrap::{Options, WordSeparator, WordSplitter};
 
 /// Whether a terminal would act on the character, or reorder the text around it.
 pub fn is_unsafe(c: char) -> bool {
@@ -72,6 +74,46 @@ fn is_close(typed: &str, choice: &str) -> bool {
 
 pub fn join(items: impl IntoIterator<Item = impl Display>, separator: &str) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+}
+
+/// A table's cell breaks between words, and within a name after a `/` or a `-`.
+pub fn wrap_cell(cell: &str, width: usize) -> Vec<Cow<'_, str>> {
+    fn pieces(cell: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
+        Box::new(cell.split_inclusive([' ', '/', '-']).map(Word::from))
+    }
+    let options = Options::new(width.max(1)).word_separator(WordSeparator::Custom(pieces));
+    textwrap::wrap(cell, options.word_splitter(WordSplitter::NoHyphenation))
+}
+
+/// Lines that hang from `indent`. A command in backticks stays on one line, or else its lines end in a backslash: half
+/// of one, pasted without its `--profile`, would act on another account.
+pub fn wrap_paragraph(indent: &str, words: &str, width: usize) -> Vec<String> {
+    const NO_BREAK: &str = "\u{a0}";
+    let hanging = " ".repeat(indent.chars().count() + 2);
+    let (parts, mut tied) = (Vec::from_iter(words.split('`')), Vec::new());
+    let mut room = width;
+    for (index, part) in parts.iter().enumerate() {
+        let is_command = index % 2 == 1 && index + 1 < parts.len();
+        let fits = hanging.len() + part.chars().count() + "``.".len() <= width;
+        if is_command && !fits {
+            room = width.saturating_sub(" \\".len());
+        }
+        // A simulated command's `#` stays with its program.
+        tied.push(if is_command && fits {
+            part.replace(' ', NO_BREAK)
+        } else {
+            part.replacen("# ", &format!("#{NO_BREAK}"), 1)
+        });
+    }
+    let options = Options::new(room).initial_indent(indent).subsequent_indent(&hanging).break_words(false);
+    let tied = tied.join("`");
+    let mut backticks = 0;
+    let finish = |line: Cow<str>| {
+        backticks += line.matches('`').count();
+        let is_cut_command = backticks % 2 == 1 && backticks + 1 < parts.len();
+        format!("{}{}", line.replace(NO_BREAK, " "), if is_cut_command { " \\" } else { "" })
+    };
+    textwrap::wrap(&tied, options.word_splitter(WordSplitter::NoHyphenation)).into_iter().map(finish).collect()
 }
 
 /// Where a list of names stands.
@@ -172,5 +214,15 @@ mod tests {
             let hint = meant.map(|meant| format!(" Did you mean {meant}?")).unwrap_or_default();
             assert_eq!(did_you_mean(typed, groups), hint, "{typed}");
         }
+    }
+
+    #[test]
+    fn a_wrapped_command_can_still_be_pasted() {
+        let fix = "Let it grow with `nodedrift scale a/b --profile prod`. A ` alone is no command.";
+        let whole = ["Let it grow with", "  `nodedrift scale a/b --profile prod`.", "  A ` alone is no command."];
+        assert_eq!(wrap_paragraph("", fix, 40), whole);
+        let cut = ["Let it grow with `nodedrift \\", "  scale a/b --profile prod`.", "  A ` alone is no command."];
+        assert_eq!(wrap_paragraph("", fix, 30), cut);
+        assert_eq!(wrap_paragraph("", fix, usize::MAX), [fix]);
     }
 }

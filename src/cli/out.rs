@@ -80,9 +80,10 @@ fn styled(style: ContentStyle, mark: impl Display, rest: impl Display) {
 
 /// The terminal's width, if there is one. A pipe gets whole lines, for grep.
 fn line_width() -> usize {
-    if !io::stdout().is_terminal() {
-        return usize::MAX;
-    }
+    if io::stdout().is_terminal() { terminal_width() } else { usize::MAX }
+}
+
+fn terminal_width() -> usize {
     match crossterm::terminal::size() {
         Ok((columns @ 1.., _)) => usize::from(columns).max(40),
         _ => usize::MAX,
@@ -96,12 +97,7 @@ pub fn is_too_wide<const N: usize>(rows: &[[String; N]]) -> bool {
 }
 
 pub fn paragraph(indent: &str, words: &str) {
-    let width = line_width();
-    let (words, hanging) = (printable(words), format!("{}  ", " ".repeat(indent.width())));
-    let options = textwrap::Options::new(width).initial_indent(indent).subsequent_indent(&hanging);
-    textwrap::wrap(&words, options.word_splitter(textwrap::WordSplitter::NoHyphenation).break_words(false))
-        .iter()
-        .for_each(line);
+    text::wrap_paragraph(indent, &printable(words), line_width()).iter().for_each(line);
 }
 
 /// Pads each cell to its column's width, two spaces apart. An empty column takes no room.
@@ -124,11 +120,8 @@ pub fn table<const N: usize>(rows: &[[String; N]]) -> Vec<Vec<[String; N]>> {
     let fits = |most: &usize| widths.iter().map(|width| width.min(most) + 2).sum::<usize>() - 2 <= room;
     let widest = widths.into_iter().max().unwrap_or(0);
     let most = (NARROWEST..widest).rev().find(fits).filter(|_| !fits(&widest)).unwrap_or(widest);
-    let options = textwrap::Options::new(most)
-        .word_separator(textwrap::WordSeparator::Custom(pieces))
-        .word_splitter(textwrap::WordSplitter::NoHyphenation);
     let wrap = |row: &[String; N]| -> Vec<[String; N]> {
-        let cells = row.each_ref().map(|cell| textwrap::wrap(cell, &options));
+        let cells = row.each_ref().map(|cell| text::wrap_cell(cell, most));
         let height = cells.iter().map(Vec::len).max().unwrap_or(0);
         let line = |at: usize| cells.each_ref().map(|cell| cell.get(at).map(ToString::to_string).unwrap_or_default());
         (0..height).map(line).collect()
@@ -136,11 +129,6 @@ pub fn table<const N: usize>(rows: &[[String; N]]) -> Vec<Vec<[String; N]>> {
     let wrapped: Vec<_> = rows.iter().map(wrap).collect();
     let mut lines = columns(&wrapped.concat()).into_iter();
     wrapped.iter().map(|row| lines.by_ref().take(row.len()).collect()).collect()
-}
-
-/// A cell breaks between words, and within a name after a `/` or a `-`.
-fn pieces(cell: &str) -> Box<dyn Iterator<Item = textwrap::core::Word<'_>> + '_> {
-    Box::new(cell.split_inclusive([' ', '/', '-']).map(textwrap::core::Word::from))
 }
 
 pub fn json(value: &impl Serialize) {
@@ -161,5 +149,8 @@ pub fn json(value: &impl Serialize) {
 }
 
 pub fn error(words: impl Display) {
-    let _ = writeln!(io::stderr(), "nodedrift: {}", printable(words));
+    let width = if io::stderr().is_terminal() { terminal_width() } else { usize::MAX };
+    for line in text::wrap_paragraph("", &format!("nodedrift: {}", printable(words)), width) {
+        let _ = writeln!(io::stderr(), "{line}");
+    }
 }

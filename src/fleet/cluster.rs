@@ -123,7 +123,7 @@ pub struct KubeNode {
     pub draining: bool,
     /// It has Karpenter's `do-not-disrupt` annotation.
     pub protected: bool,
-    pub conditions: Vec<Condition>,
+    pub conditions: Box<[Condition]>,
     /// As kubectl writes them.
     pub taints: Vec<String>,
     pub allocatable: Amounts,

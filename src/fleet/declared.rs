@@ -57,6 +57,6 @@ pub struct Declared {
     pub explanation: Option<String>,
 }
 
-/// Ends every fix and patch for a managed group that a deployment tool owns.
+/// Ends a fix or a patch that changes the list of a managed group which a deployment tool owns.
 pub const DEPLOY_WARNING: &str = "Deploying a new list through Terraform or CloudFormation replaces the group without \
      honouring PodDisruptionBudgets; replace it with nodedrift first (`--via replace`).";

@@ -173,10 +173,11 @@ impl Group {
             return Some(self.ready().map_or_else(|| format!("{launched}?"), |ready| format!("{ready}/{launched}")));
         }
         let Capacity { in_service, sizes, weighted } = self.capacity?;
+        let unit = if weighted { " units" } else { "" };
         Some(match self.ready() {
             Some(ready) if !weighted => format!("{ready}/{}", sizes.desired),
-            None if in_service > 0 => format!("{in_service}/{}?", sizes.desired),
-            _ => format!("{in_service}/{}", sizes.desired),
+            None if in_service > 0 => format!("{in_service}/{}?{unit}", sizes.desired),
+            _ => format!("{in_service}/{}{unit}", sizes.desired),
         })
     }
 

@@ -6,6 +6,7 @@ mod asg_group;
 mod attributes;
 mod catalogue;
 mod cluster;
+mod cluster_names;
 mod declared;
 mod error;
 mod events;

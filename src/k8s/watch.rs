@@ -32,11 +32,12 @@ pub struct WatchOptions {
     /// A field selector.
     pub fields: Option<&'static str>,
     pub list_every: Duration,
+    pub page_size: u32,
 }
 
 impl Default for WatchOptions {
     fn default() -> Self {
-        Self { fields: None, list_every: Duration::from_secs(60) }
+        Self { fields: None, list_every: Duration::from_secs(60), page_size: 500 }
     }
 }
 
@@ -193,7 +194,7 @@ where
 {
     /// Lists, then watches for as long as it can. Returns how long to wait before the next list.
     async fn follow(&mut self) -> Duration {
-        let mut config = watcher::Config::default().timeout(WATCH_SECONDS);
+        let mut config = watcher::Config::default().timeout(WATCH_SECONDS).page_size(self.options.page_size);
         config.field_selector = self.options.fields.map(Into::into);
         let mut events = watcher::watcher(self.api.clone(), config).boxed();
         let mut listing = Some(Objects::new());

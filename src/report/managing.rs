@@ -18,7 +18,7 @@ pub fn scale_route(plan: &AsgPlan) -> String {
     if removes_nodes(plan) {
         return "drain the nodes that go, then terminate each by its id".into();
     }
-    "one write, which ends no node".into()
+    "one write, which terminates no node".into()
 }
 
 pub fn node_route(work: &NodeWork) -> String {
@@ -109,7 +109,7 @@ pub fn scale_operations(plan: &AsgPlan, scaling: &Scaling) -> Vec<Operation> {
     if lowers_min_first {
         writes.push(write(call, format!("{name}: min {}", new.min)));
     }
-    writes.push(write("TerminateInstanceInAutoScalingGroup", "each drained instance, with a decrement"));
+    writes.push(write("TerminateInstanceInAutoScalingGroup", "each drained instance, lowering the desired size"));
     if old.max != new.max || (old.min != new.min && !lowers_min_first) {
         writes.push(write(call, format!("{name}: min {} max {}", new.min, new.max)));
     }
@@ -124,7 +124,7 @@ pub fn node_operations(plan: &AsgPlan, work: &NodeWork) -> Vec<Operation> {
     vec![
         write("UpdateAutoScalingGroup", format!("{asg}: raise desired capacity until a node is in its zone")),
         kubernetes_operation(work),
-        write("TerminateInstanceInAutoScalingGroup", format!("{}, with a decrement", work.instance)),
+        write("TerminateInstanceInAutoScalingGroup", format!("{}, lowering the desired size", work.instance)),
     ]
 }
 

@@ -112,8 +112,8 @@ pub fn sections(outcome: &Outcome) -> Vec<Section> {
             if !matches!(entry.route(), Route::Scale | Route::Node) {
                 let answer = |yes| if yes { Line::new(Tone::Good, "yes") } else { Line::plain("no") };
                 let list_changed = outcome.list_changed().map_or(Line::new(Tone::Warn, "not known"), answer);
-                lines.push(list_changed.labelled("list changed"));
-                lines.push(answer(outcome.nodes_converged()).labelled("nodes converged"));
+                lines.extend((entry.route() != Route::Roll).then(|| list_changed.labelled("list changed")));
+                lines.push(answer(outcome.nodes_converged()).labelled("nodes as planned"));
             }
             if let Some(nodes) = outcome.convergence().filter(|nodes| nodes.is_short() && entry.route() != Route::Pool)
             {

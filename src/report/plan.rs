@@ -221,7 +221,7 @@ pub fn operations(plan: &AsgPlan) -> Vec<Operation> {
         Work::Roll { .. } => vec![
             write("UpdateAutoScalingGroup", format!("{asg}: raise desired capacity for each stale node")),
             write("Kubernetes", "taint the stale nodes; cordon and evict one at a time".into()),
-            write("TerminateInstanceInAutoScalingGroup", "each drained instance, with a decrement".into()),
+            write("TerminateInstanceInAutoScalingGroup", "each drained instance, lowering the desired size".into()),
         ],
         Work::Scale(scaling) => managing::scale_operations(plan, scaling),
         Work::Node(work) => managing::node_operations(plan, work),
@@ -250,10 +250,11 @@ fn comparison(plan: &AsgPlan) -> Vec<Line> {
         return Vec::new();
     }
     let nodes = text::count(group.asg().map_or(0, |asg| asg.in_service().count()), "node");
+    let new = plan.replacement().map(|it| format!(" by {} new", it.nodes)).unwrap_or_default();
     let rows = [
         ("", "--via asg", "--via replace".to_string()),
         ("takes", "seconds", "minutes to hours".into()),
-        ("nodes", "no nodes replaced", format!("{nodes} replaced")),
+        ("nodes", "no nodes replaced", format!("{nodes} replaced{new}")),
         ("capacity", "as it is", "double capacity meanwhile".into()),
         ("AWS", "unsupported, may not last", "supported, lasts".into()),
     ];

@@ -114,6 +114,9 @@ pub fn monthly_difference(group: &Group, after: &TypeList, catalogue: &Catalogue
     let count = for_vcpus.max(specs.iter().map(|spec| spec.memory_mib).sum::<u64>().div_ceil(new.memory_mib));
     let like_for_like = nodes.iter().map(|(node, _)| monthly(node, first, prices)).sum::<Option<f64>>()?;
     let later = like_for_like / nodes.len() as f64 * count as f64;
+    if (later - before).abs() < 0.005 {
+        return Some(format!("No change: {} a month at list prices.", dollars(before)));
+    }
     Some(format!(
         "{} a month at list prices: {} now, {} once it runs {first}×{count}.",
         signed_dollars(later - before),
@@ -144,7 +147,7 @@ pub fn scaling_difference(
         -gone.map(|(node, instance_type)| monthly(node, instance_type, prices)).sum::<Option<f64>>()?
     };
     let mut sentence = if difference == 0.0 {
-        format!("None now: it stays at {} a month at list prices", dollars(before.abs()))
+        format!("No change now: {} a month at list prices", dollars(before.abs()))
     } else {
         let (change, later) = (signed_dollars(difference), dollars((before + difference).abs()));
         format!("{change} a month at list prices, from {} to {later}", dollars(before.abs()))

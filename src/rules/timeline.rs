@@ -56,10 +56,15 @@ fn of_asg_group(whole: &Group, group: &AsgGroup) -> Vec<TimelineItem> {
         .extend(group.nodegroup().and_then(|it| it.created_at).map(|at| event(at, "eks", "Node group created", false)));
     events.extend(group.revisions.updates.value().into_iter().flatten().filter_map(|update| {
         let errors = if update.errors.is_empty() { String::new() } else { format!(": {}", update.errors.join("; ")) };
+        let ending = match update.status {
+            UpdateStatus::InProgress => "is in progress".to_owned(),
+            UpdateStatus::Successful => "succeeded".to_owned(),
+            ref status => status.to_string().to_lowercase(),
+        };
         Some(event(
             update.created_at?,
             "eks",
-            &format!("{} began; {}{errors}", update.update_type, update.status),
+            &format!("{} {ending}{errors}", update.update_type),
             update.status == UpdateStatus::Failed,
         ))
     }));

@@ -80,6 +80,8 @@ fn not_found(typed: &str, all: &[NodeRow], snapshots: &[Arc<Snapshot>]) -> Strin
     if !unread.is_empty() {
         return format!("no node or instance {typed} was found, but not all could be read: {}", unread.join("; "));
     }
-    let hint = text::did_you_mean(&typed, all.iter().flat_map(|row| [row.name(), row.key()]));
+    // The first few characters are those of every node.
+    let names = all.iter().filter(|_| typed.len() >= 8).flat_map(|row| [row.name(), row.key()]);
+    let hint = text::did_you_mean(&typed, names);
     format!("there is no node or instance {typed}; `nodedrift nodes` lists them.{hint}")
 }

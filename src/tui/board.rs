@@ -6,11 +6,10 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::cluster_names::telling_parts;
 use super::totals::Totals;
 use crate::change::Facts;
 use crate::fleet::{
-    Cluster, Group, GroupId, GroupName, InstanceType, Kind, Layer, Origin, ShortNames, Snapshot, TypeList, Verdict,
+    Cluster, Group, GroupId, InstanceType, Kind, Layer, Origin, ShortNames, Snapshot, TypeList, Verdict,
 };
 
 use crate::journal::Entry;
@@ -55,33 +54,21 @@ pub struct Board {
 /// How much room the rows' names need.
 #[derive(Default)]
 pub struct Names {
-    /// The telling part of each cluster's name, and the length of its longest `CLUSTER/GROUP`.
-    clusters: HashMap<String, (String, usize)>,
     pub longest: usize,
     /// What nine names in ten fit in, with only the telling part of their cluster's.
     pub usual: usize,
 }
 
 impl Names {
-    fn of(names: &[GroupName]) -> Self {
-        let parts = telling_parts(&names.iter().map(|name| name.cluster.as_str()).collect());
-        let mut clusters: HashMap<String, (String, usize)> =
-            parts.into_iter().map(|(whole, part)| (whole.into(), (part.into(), 0))).collect();
-        let mut lengths = Vec::new();
-        for name in names {
-            let Some((part, longest)) = clusters.get_mut(&name.cluster) else { continue };
-            let own = 1 + name.within_cluster().len();
-            *longest = (name.cluster.len() + own).max(*longest);
-            lengths.push(part.len() + own);
+    fn of(groups: &[Arc<Tracked>], names: &ShortNames) -> Self {
+        let (mut longest, mut lengths) = (0, Vec::new());
+        for tracked in groups {
+            let (cluster, own) = (&tracked.id().cluster, 1 + names.of(tracked.group()).within_cluster().len());
+            longest = longest.max(cluster.len() + own);
+            lengths.push(names.of_cluster(cluster).len() + own);
         }
         lengths.sort_unstable();
-        let longest = clusters.values().map(|(_, longest)| *longest).max().unwrap_or(0);
-        Self { clusters, longest, usual: lengths.get(lengths.len() * 9 / 10).copied().unwrap_or(0) }
-    }
-
-    /// The whole name if all of the cluster's rows fit in `room`, so that they read alike.
-    pub fn cluster<'a>(&'a self, name: &'a str, room: usize) -> &'a str {
-        self.clusters.get(name).filter(|(_, longest)| *longest > room).map_or(name, |(part, _)| part)
+        Self { longest, usual: lengths.get(lengths.len() * 9 / 10).copied().unwrap_or(0) }
     }
 }
 
@@ -195,8 +182,8 @@ impl Board {
         groups.sort_by(|a, b| by_name(a.id()).cmp(&by_name(b.id())));
         let positions = groups.iter().enumerate().map(|(position, group)| (group.id().clone(), position)).collect();
         let short_names = ShortNames::among(groups.iter().map(|tracked| tracked.id()));
-        let mut board = Self { totals: Totals::of(&groups), fleet, groups, positions, short_names, ..Self::default() };
-        board.names = Names::of(&Vec::from_iter(board.groups.iter().map(|it| board.short_names.of(it.group()))));
+        let (names, totals) = (Names::of(&groups, &short_names), Totals::of(&groups));
+        let mut board = Self { fleet, groups, positions, short_names, names, totals, answered_at: None };
         let has_answered = board.is_complete() && board.fleet.clusters().all(|cluster| cluster.complete);
         board.answered_at = self.answered_at.or(has_answered.then_some(now));
         board
@@ -204,6 +191,13 @@ impl Board {
 
     pub fn get(&self, id: &GroupId) -> Option<&Arc<Tracked>> {
         self.groups.get(*self.positions.get(id)?)
+    }
+
+    /// The fullest of the group's names that fits in `room`, or else the briefest.
+    pub fn name_within(&self, id: &GroupId, room: usize) -> String {
+        let Some(group) = self.get(id).map(|tracked| tracked.group()) else { return id.to_string() };
+        let mut fuller = [group.name.to_string(), self.short_names.of(group).to_string()].into_iter();
+        fuller.find(|name| name.len() <= room).unwrap_or_else(|| self.short_names.briefest(group).to_string())
     }
 
     pub fn cluster_of(&self, group: &GroupId) -> Option<&Cluster> {

@@ -4,7 +4,6 @@
 //! [`runtime`] does all the IO: it performs the effects and turns their results into messages.
 
 mod board;
-mod cluster_names;
 mod keys;
 mod message;
 mod runtime;

@@ -213,6 +213,19 @@ fn a_ready_node_that_takes_no_pods_is_not_ok() {
     });
     account.run("check").exits(0).says("warn not-ready").says("(DiskPressure)");
     account.run("nodes").exits(0).says("DiskPressure");
+    account.sim.with(|world| {
+        let taint = json!({ "key": "node.cilium.io/agent-not-ready", "effect": "NoSchedule" });
+        world
+            .kube("prod")
+            .unwrap()
+            .nodes
+            .values_mut()
+            .last()
+            .unwrap()
+            .taints
+            .push(serde_json::from_value(taint).unwrap());
+    });
+    account.run("check").exits(0).says("(node.cilium.io/agent-not-ready)");
 
     let account = Account::new(&WEB.replace("replicas = 4", "replicas = 12"));
     account.run("check").exits(0).never_says("not-ready");

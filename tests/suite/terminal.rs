@@ -182,7 +182,7 @@ fn declared_files_are_reread_and_pins_come_and_go() {
     file("builders", "m6i.large");
     let mut session = loaded(&account, "--declared ci.yaml");
     file("builders", "m5.xlarge");
-    session.sees("≠ declared m5.xlarge");
+    session.sees("m6i.large ≠ declared");
     account.write("ci.yaml", "apiVersion: eksctl.io/v1alpha5\nkind: ClusterConfig\nmanagedNodeGroups: [\n");
     session.sees("? ci.yaml:");
     file("elsewhere", "m5.large");

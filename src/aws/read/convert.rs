@@ -5,8 +5,8 @@ use aws_sdk_eks::types as eks;
 
 use super::{timestamp, unsigned};
 use crate::fleet::{
-    Activity, Asg, Attributes, CapacityType, Distribution, HealthIssue, Instance, InstanceType, Nodegroup, Override,
-    Range, Sizes, Taint, TemplateRef, TypeList, Update, Zone,
+    Activity, Asg, Attributes, CapacityType, ControlPlane, Distribution, HealthIssue, Instance, InstanceType,
+    Nodegroup, Override, Range, Sizes, Taint, TemplateRef, TypeList, Update, Zone,
 };
 
 fn template_ref(id: Option<String>, name: Option<String>, version: Option<String>) -> TemplateRef {
@@ -186,5 +186,14 @@ pub fn update(update: eks::Update) -> Update {
         created_at: timestamp(update.created_at()),
         errors: update.errors().iter().map(error).collect(),
         id: update.id.unwrap_or_default(),
+    }
+}
+
+pub fn control_plane(cluster: &eks::Cluster) -> ControlPlane {
+    let family = cluster.kubernetes_network_config().and_then(|it| it.ip_family());
+    ControlPlane {
+        version: cluster.version.clone(),
+        ipv6: family.is_some_and(|family| family.as_str() == "ipv6"),
+        built_in_pools: cluster.compute_config().map(|it| it.node_pools().to_vec()).unwrap_or_default(),
     }
 }

@@ -44,6 +44,7 @@ impl Aws {
         const ACTION: Action = Action::DescribeCluster;
         let reply = self.call(ACTION, || self.eks().describe_cluster().name(name).send()).await?;
         let cluster = reply.cluster.ok_or_else(|| hollow(ACTION))?;
+        self.note_control_plane(name, Ok(convert::control_plane(&cluster)));
         let token_name = token_name(&cluster).unwrap_or(name).to_owned();
         let authority = cluster.certificate_authority.and_then(|authority| authority.data);
         Ok(ClusterAccess {

@@ -7,7 +7,7 @@ use aws_sdk_ec2::types::CapacityReservation;
 use jiff::Timestamp;
 
 use super::ec2::filter;
-use super::{every_page, if_found, unsigned};
+use super::{convert, every_page, if_found, unsigned};
 use crate::aws::Aws;
 use crate::fleet::{Action, AwsError, Cause, ControlPlane, InstanceType, Quota, Reservation};
 
@@ -36,13 +36,14 @@ impl Aws {
     pub async fn load_control_plane(&self, cluster: &str) {
         const ACTION: Action = Action::DescribeCluster;
         let request = || self.eks().describe_cluster().name(cluster).send();
-        let read = self.within(CLUSTER_TIMEOUT, ACTION, self.call(ACTION, request)).await.map(|reply| {
-            let family = reply.cluster().and_then(|it| it.kubernetes_network_config()?.ip_family());
-            let ipv6 = family.is_some_and(|family| family.as_str() == "ipv6");
-            let built_in_pools =
-                reply.cluster().and_then(|it| it.compute_config()?.node_pools.clone()).unwrap_or_default();
-            ControlPlane { version: reply.cluster.and_then(|it| it.version), ipv6, built_in_pools }
-        });
+        let read = self.within(CLUSTER_TIMEOUT, ACTION, self.call(ACTION, request)).await;
+        self.note_control_plane(
+            cluster,
+            read.map(|reply| reply.cluster().map(convert::control_plane).unwrap_or_default()),
+        );
+    }
+
+    pub(super) fn note_control_plane(&self, cluster: &str, read: Result<ControlPlane, AwsError>) {
         self.catalogue_cache()
             .change(|it| it.control_planes.entry(cluster.to_owned()).or_default().record(read, Timestamp::now()));
     }

@@ -35,6 +35,7 @@ fn catalogue() -> Catalogue {
             architectures,
             interfaces: 3,
             addresses_per_interface,
+            supports_spot: true,
             ..TypeSpec::default()
         };
         catalogue.specs.known.insert(InstanceType::new(name), Some(spec));
@@ -110,7 +111,7 @@ fn each_mistake_in_a_list_has_its_code() {
     for (present, typed, via, codes) in [
         ("m5.large", "", Replace, &["empty-list"][..]),
         ("m5.large", "m5.large,M5.Large", Asg, &["duplicate-type"]),
-        ("m5.large", "m5.lrage", Asg, &["unknown-type", "not-offered"]),
+        ("m5.large", "m5.lrage", Asg, &["unknown-type"]),
         ("m5.large", "m6g.large", Asg, &["architecture"]),
         ("m5.large", "m3.large", Asg, &["not-offered"]),
         ("m5.large", "m7i.large", Asg, &[]),

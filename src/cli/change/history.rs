@@ -14,6 +14,7 @@ pub fn run(context: &Context, id: Option<&str>) -> anyhow::Result<Exit> {
     let in_view =
         |entry: &&Entry| context.clusters.is_empty() || context.clusters.contains(&entry.intent.group.cluster);
     let entries: Vec<&Entry> = match id {
+        Some(_) if context.access.demo => anyhow::bail!(super::DEMO_FORGETS),
         Some(id) => vec![changes::find(&history, id)?],
         None => history.entries.iter().filter(in_view).collect(),
     };

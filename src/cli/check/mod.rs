@@ -1,6 +1,5 @@
 //! `nodedrift check`: one read of everything, as a table, JSON, Markdown or gauges.
 
-mod cause;
 mod json;
 mod markdown;
 mod problems;
@@ -18,7 +17,7 @@ use super::{Exit, clusters};
 use crate::command::Access;
 use crate::fleet::{AwsError, Code, Group, GroupId, GroupName, Severity, Snapshot, Verdict};
 use crate::inventory::KubernetesMode;
-use crate::rules::Row;
+use crate::rules::{Row, cause};
 use crate::service::{Assessment, Context, Format};
 use crate::text;
 
@@ -152,7 +151,7 @@ impl Report {
     /// A group's row: its state, name, nodes, requested list, running types and cause.
     fn cells(&self, row: &Row) -> [String; 6] {
         let (state, group) = (row.verdict.as_str().to_owned(), &row.group);
-        [state, self.name(group), nodes(group), group.requested.to_string(), group.running_in_words(), cause::of(row)]
+        [state, self.name(group), nodes(group), group.requested.to_string(), group.running_in_words(), cause(row)]
     }
 
     /// What there is to say besides the groups and the errors, a sentence each.

@@ -10,10 +10,12 @@ pub fn print(report: &Report) {
     let header = ["STATE", "GROUP", "NODES", "REQUESTED", "RUNNING", "CAUSE"].map(str::to_owned);
     let cells = report.fleet.rows.iter().map(|row| report.cells(row));
     let mut rows: Vec<_> = std::iter::once(header).chain(cells).collect();
-    if out::is_too_wide(&rows) {
-        let names = ShortNames::among(report.fleet.rows.iter().map(|row| &row.group.id));
-        for (row, [_, name, ..]) in report.fleet.rows.iter().zip(&mut rows[1..]) {
-            *name = report.with_place(&names.of(&row.group), &row.group.id);
+    let names = ShortNames::among(report.fleet.rows.iter().map(|row| &row.group.id));
+    for shorten in [ShortNames::of, ShortNames::briefest] {
+        if out::is_too_wide(&rows) {
+            for (row, [_, name, ..]) in report.fleet.rows.iter().zip(&mut rows[1..]) {
+                *name = report.with_place(&shorten(&names, &row.group), &row.group.id);
+            }
         }
     }
     let table = out::table(&rows);

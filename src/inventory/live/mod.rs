@@ -13,7 +13,7 @@ mod tests;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use tokio::sync::{Notify, watch};
@@ -29,6 +29,8 @@ use crate::k8s::GREETING_TIMEOUT;
 
 /// A private endpoint is ordinary, so a command that reads once does not wait long for it.
 const CONNECT_ONCE: Duration = Duration::from_secs(3);
+const REST_PER_WORK: u32 = 9;
+const LONGEST_REST: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum KubernetesMode {
@@ -163,7 +165,10 @@ impl Overlay {
                     () = self.changed.notified() => {}
                 }
                 let (latest, orders) = (polled.borrow_and_update().clone(), ordered.borrow_and_update().clone());
+                let started = Instant::now();
                 sender.send_replace(self.lay_over(&latest, &orders));
+                // Each pass looks at every cluster, so in a large fleet their changes are taken together.
+                tokio::time::sleep((started.elapsed() * REST_PER_WORK).min(LONGEST_REST)).await;
             }
         });
         (ClusterLayer { orders, _task: task }, snapshots)
@@ -214,8 +219,8 @@ impl Overlay {
     /// The clusters in view, each with its groups. One may have no group, and a group's cluster may not be listed yet.
     fn clusters_in(&self, snapshot: &Snapshot) -> BTreeMap<ClusterId, Vec<Arc<Group>>> {
         let mut clusters: BTreeMap<ClusterId, Vec<Arc<Group>>> = BTreeMap::new();
-        for group in &snapshot.groups {
-            clusters.entry(group.id.cluster_id()).or_default().push(group.clone());
+        for own in snapshot.groups.chunk_by(|a, b| a.id.cluster == b.id.cluster) {
+            clusters.entry(own[0].id.cluster_id()).or_default().extend_from_slice(own);
         }
         let Some(identity) = &snapshot.identity else { return clusters };
         for name in snapshot.clusters.iter().filter(|name| self.only.is_empty() || self.only.contains(name)) {

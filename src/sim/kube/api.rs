@@ -82,15 +82,22 @@ pub fn answer(region: &mut Region, env: &mut Env, call: &Call) -> Answer {
             env.snapshots.find(input["query"].text("resourceVersion").unwrap_or_default()).map(|_| Value::Null)
         }
         _ => {
-            let (kind, now) = selected(kube, call)?;
+            let (kind, now) = selected(kube, env, call)?;
             listing::list(kind, now, env, &input["query"])
         }
     }
 }
 
 /// The kind and the objects that a list or a watch asks for.
-fn selected(kube: &Kube, call: &Call) -> Result<(&'static str, Snapshot), Refusal> {
-    let (kind, items) = match call.operation().replace("Watch", "List").as_str() {
+fn selected(kube: &Kube, env: &mut Env, call: &Call) -> Result<(&'static str, Snapshot), Refusal> {
+    let (operation, input) = (call.operation().replace("Watch", "List"), &call.request);
+    let selectors = [&input["query"]["fieldSelector"], &input["query"]["labelSelector"]];
+    let question = json!([call.region, input["cluster"], operation, input["namespace"], selectors]).to_string();
+    env.snapshots.answer(question, env.advances, || select(kube, &operation, input))
+}
+
+fn select(kube: &Kube, operation: &str, input: &Value) -> Result<(&'static str, Snapshot), Refusal> {
+    let (kind, items) = match operation {
         "ListNodes" => ("Node", kube.nodes.iter().map(|(name, node)| kube.show_node(name, node)).collect()),
         "ListPods" => ("Pod", kube.pods.iter().map(|pod| kube.show_pod(pod)).collect()),
         "ListBudgets" => ("PodDisruptionBudget", kube.show_budgets()),
@@ -106,13 +113,13 @@ fn selected(kube: &Kube, call: &Call) -> Result<(&'static str, Snapshot), Refusa
         "ListDaemonSets" => ("DaemonSet", kube.show_daemon_sets()),
         _ => return Err(not_found("the requested resource")),
     };
-    Ok((kind, listing::select(items, &call.request)?))
+    Ok((kind, listing::select(items, input)?))
 }
 
 /// The events that a watch has yet to send. It brings `sent` up to date.
 pub fn events_since(sent: &mut Snapshot, region: &mut Region, env: &mut Env, call: &Call) -> Result<String, Refusal> {
     let kube = region.kube(call.request.text("cluster").unwrap_or_default(), env);
-    let (kind, now) = selected(kube.ok_or_else(|| not_found("the cluster"))?, call)?;
+    let (kind, now) = selected(kube.ok_or_else(|| not_found("the cluster"))?, env, call)?;
     let events = listing::events(kind, sent, &now, env);
     *sent = now;
     Ok(events)

@@ -1,6 +1,6 @@
 //! Lists and watches. A list is paged from one snapshot, and a watch reports how the objects differ from it.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -11,29 +11,52 @@ use crate::sim::world::Env;
 
 const PAGING: Paging =
     Paging { size: "limit", token: "continue", least: 1, default: u32::MAX, most: u32::MAX, code: "BadRequest" };
-const KEPT: usize = 256;
+/// More than the lists of a hundred clusters that begin together.
+const KEPT: usize = 1024;
 /// Above the version of any one object.
 const FIRST_VERSION: u64 = 1_000_000;
 
 /// By `NAMESPACE/NAME`.
 pub type Snapshot = Arc<BTreeMap<String, Value>>;
 
-/// The latest snapshots that clients were given, each under its resource version.
+/// The kind of the objects, and the objects.
+type Selected = (&'static str, Snapshot);
+
 #[derive(Default)]
-pub struct Snapshots(VecDeque<(u64, Snapshot)>);
+pub struct Snapshots {
+    /// The latest that clients were given, each under its resource version.
+    given: VecDeque<(u64, Snapshot)>,
+    /// The latest answer to each question, and the world's `advances` then.
+    answers: HashMap<String, (u64, Selected)>,
+}
 
 impl Snapshots {
-    fn keep(&mut self, snapshot: Snapshot) -> String {
-        let version = self.0.back().map_or(FIRST_VERSION, |(version, _)| version + 1);
-        if self.0.len() == KEPT {
-            self.0.pop_front();
+    /// Works it out only if the world has moved on, since every other call waits meanwhile.
+    pub fn answer(
+        &mut self,
+        question: String,
+        advances: u64,
+        work_out: impl FnOnce() -> Result<Selected, Refusal>,
+    ) -> Result<Selected, Refusal> {
+        if let Some((_, answer)) = self.answers.get(&question).filter(|(at, _)| *at == advances) {
+            return Ok(answer.clone());
         }
-        self.0.push_back((version, snapshot));
+        let answer = work_out()?;
+        self.answers.insert(question, (advances, answer.clone()));
+        Ok(answer)
+    }
+
+    fn keep(&mut self, snapshot: Snapshot) -> String {
+        let version = self.given.back().map_or(FIRST_VERSION, |(version, _)| version + 1);
+        if self.given.len() == KEPT {
+            self.given.pop_front();
+        }
+        self.given.push_back((version, snapshot));
         version.to_string()
     }
 
     pub fn find(&self, version: &str) -> Result<Snapshot, Refusal> {
-        match self.0.iter().find(|(kept, _)| kept.to_string() == version) {
+        match self.given.iter().find(|(kept, _)| kept.to_string() == version) {
             Some((_, snapshot)) => Ok(snapshot.clone()),
             None => Err(Refusal::new(410, "Expired", format!("too old resource version: {version}"))),
         }

@@ -31,6 +31,8 @@ pub struct Assessor {
     declarations: Option<Declarations>,
     history: Arc<History>,
     board: Arc<Board>,
+    /// Earlier boards, kept until the screen has let go of them so that no key waits while one is freed.
+    retired: Vec<Arc<Board>>,
 }
 
 /// What has come up since the last board.
@@ -52,6 +54,7 @@ impl Assessor {
             declarations: None,
             history: Arc::default(),
             board: Arc::default(),
+            retired: Vec::new(),
         }
     }
 
@@ -96,6 +99,7 @@ impl Assessor {
 
     /// The next board, unless nothing behind it has changed. No group is judged before the files are read.
     fn assess(&mut self, inputs: Inputs) -> Option<Arc<Board>> {
+        self.retired.retain(|board| Arc::strong_count(board) > 1);
         if inputs.look_at_files && self.declarations.as_ref().is_some_and(Declarations::is_outdated) {
             self.declarations = None;
         }
@@ -119,7 +123,8 @@ impl Assessor {
         let now = Timestamp::now();
         let (history, accepted) = (self.history.clone(), self.accepted.clone());
         let fleet = self.board.fleet.next(inputs.snapshots, declarations, history, accepted, &self.clusters, now);
-        self.board = Arc::new(self.board.next(fleet, now));
+        let next = Arc::new(self.board.next(fleet, now));
+        self.retired.push(std::mem::replace(&mut self.board, next));
         Some(self.board.clone())
     }
 }

@@ -85,7 +85,7 @@ pub fn self_managed(name: &str, listed: &str, running: &str) -> AsgGroup {
         images: Reading::of(
             BTreeMap::from([(
                 "ami-1".into(),
-                crate::fleet::Image { architecture: "x86_64".into(), ..Default::default() },
+                Some(crate::fleet::Image { architecture: "x86_64".into(), ..Default::default() }),
             )]),
             now(),
         ),
@@ -158,7 +158,7 @@ fn joined(group: Group) -> Group {
             created: instance.launched_at,
             version: "v1.33.5-eks-113cf36".into(),
             ready: true,
-            conditions: vec![Condition { name: "Ready".into(), status: "True".into(), since: None, problem: None }],
+            conditions: [Condition { name: "Ready".into(), status: "True".into(), since: None, problem: None }].into(),
             allocatable: Amounts { cpu_millis: 1930, memory_mib: 7100 },
             max_pods: 29,
             ..KubeNode::default()

@@ -50,7 +50,7 @@ fn marks_add_up_across_filters_until_they_are_cleared() {
 #[test]
 fn only_the_count_applies_and_the_groups_go_one_after_another() {
     let mut driver = fleet();
-    driver.keys("*Em5\r").shows("not OLD=NEW").keys("=m6i").shows("m6i.large, c5.large").shows("unchanged");
+    driver.keys("*Em5\r").shows("not OLD=NEW").keys("=m6i").shows("m6i.large, c5.large").shows("Unchanged: prod/c");
     driver.keys("\r").shows("This changes 2 groups in account 123456789012 (us-east-1).");
     assert_eq!(driver.keys("\r3 groups\r^ua\r").writes(), 0);
     driver.keys("^u^eOPS-7\r2 groups\r").shows("0 of 2 done").shows("waiting");
@@ -129,6 +129,13 @@ fn a_generated_name_is_shown_and_confirmed_without_its_suffix() {
         .shows("Type integration-tests to apply")
         .keys("integration-tests\r");
     assert_eq!(driver.writes(), 1);
+}
+
+#[test]
+fn the_warnings_of_several_plans_stand_beside_the_confirmation() {
+    let mut driver = Driver::new();
+    driver.keys("/prod/web\r*Em5a=m6a\r").shows("Warnings: ").hides("AWS does not support editing");
+    driver.keys("\t").shows("AWS does not support editing a managed group's ASG, as in 1 group.");
 }
 
 #[test]

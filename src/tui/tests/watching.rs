@@ -101,6 +101,16 @@ fn long_names_keep_what_tells_them_apart_and_are_whole_when_there_is_room() {
 }
 
 #[test]
+fn two_long_clusters_never_look_alike() {
+    let clusters = ["production-payments", "production-projects", "staging-payments"];
+    let names = clusters.map(|it| format!("acme-platform-{it}-us-east-1/general-purpose-on-demand-1a"));
+    let groups = names.map(|name| fixture::managed(&name, "m5.large", "m5.large", "m5.large"));
+    let mut driver = Driver::opening(80, 24);
+    driver.read(fixture::snapshot(groups.into())).shows("prod-paym/gen").shows("projects/gen").shows("staging/gen");
+    driver.keys("e").shows("Edit prod-paym/general-purpose-on-demand-1a");
+}
+
+#[test]
 fn rows_have_an_age_only_once_they_are_old() {
     Driver::sized(120, 24).hides(" AGE").shows("4/4 units").wait(360).shows(" AGE");
     Driver::new().shows("2 pods pending (u)");

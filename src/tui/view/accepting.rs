@@ -2,7 +2,7 @@
 
 use ratatui::style::Style;
 
-use super::lines::{gap, hang, line, span, wrap};
+use super::lines::{gap, hang, span, wrap};
 use super::{Page, widgets};
 use crate::tui::state::{Accepting, App};
 
@@ -25,6 +25,6 @@ pub fn page(app: &App, accepting: &Accepting, width: usize) -> Page {
     let effect = format!("It stays visible, and counts toward no verdict or exit code, {lasting}.");
     let mut foot = wrap(&effect, Style::new(), width);
     foot.push(widgets::field(vec![span("Reason ›", theme.accent), gap(1)], &accepting.reason, width));
-    let title = line(format!("Accept a finding of {}", accepting.group), theme.heading);
+    let title = widgets::title(app, "Accept a finding of", &accepting.group).into();
     Page { title, body, foot, cursor, ..Page::default() }
 }

@@ -1,11 +1,13 @@
 //! One edit for several groups: its fields over a preview, and then the plans over their one confirmation.
 
+use std::collections::BTreeSet;
+
 use ratatui::style::Style;
 
-use super::lines::{Line, beside, gap, line, plain, span, stack, wrap};
+use super::lines::{Line, beside, gap, line, plain, span, stack, trail_off, wrap, wrap_cell};
 use super::{Page, sections, widgets};
-use crate::change::Plan;
-use crate::fleet::{EditError, GroupName, Verdict};
+use crate::change::{Plan, Status};
+use crate::fleet::{EditError, GroupName, Kind, Verdict};
 use crate::journal::{Confirmation, Route};
 use crate::report::{self, Section, Tone, Topic};
 use crate::text;
@@ -19,13 +21,15 @@ pub fn edit_page(app: &App, edit: &BatchEdit, width: usize) -> Page {
     let theme = &app.theme;
     let rows = if edit.preview.is_empty() {
         let row = |tracked: &std::sync::Arc<crate::tui::board::Tracked>| {
-            let cells = [app.board.short_names.of(tracked.group()).to_string(), tracked.group().requested.to_string()];
+            let cells =
+                [app.board.short_names.briefest(tracked.group()).to_string(), tracked.group().requested.to_string()];
             cells.map(|cell| (cell, Style::new())).to_vec()
         };
         edit.groups.iter().map(row).collect()
     } else {
-        edit.preview.iter().map(|plan| cells(app, plan)[..4].to_vec()).collect()
+        edit.preview.iter().filter(|plan| !plan.unchanged).map(|plan| cells(app, plan)[..4].to_vec()).collect()
     };
+    let body = [table(app, rows, width), unchanged(app, edit.preview.iter(), width)].concat();
     let mut foot = match edit.request() {
         Ok(_) | Err(EditError::Empty) => Vec::new(),
         Err(error) => wrap(&format!("{error}."), theme.muted, width),
@@ -42,11 +46,13 @@ pub fn edit_page(app: &App, edit: &BatchEdit, width: usize) -> Page {
         foot.push(field);
     }
     let title = line(format!("Edit {}", text::count(edit.groups.len(), "group")), theme.heading);
-    Page { title, body: table(app, rows, width), foot, ..Page::default() }
+    Page { title, body, foot, ..Page::default() }
 }
 
 pub fn name(app: &App, plan: &Plan) -> GroupName {
-    app.board.get(&plan.group.id).map_or_else(|| plan.group.name.clone(), |it| app.board.short_names.of(it.group()))
+    app.board
+        .get(&plan.group.id)
+        .map_or_else(|| plan.group.name.clone(), |it| app.board.short_names.briefest(it.group()))
 }
 
 fn cells(app: &App, plan: &Plan) -> Vec<(String, Style)> {
@@ -55,16 +61,21 @@ fn cells(app: &App, plan: &Plan) -> Vec<(String, Style)> {
     if app.board.fleet.snapshots.len() > 1 {
         row[0] = format!("{} {} {}", row[0], plan.group.id.account, plan.group.id.region);
     }
-    let tones = match plan.unchanged {
-        true => [Tone::Dim; 5],
-        false => [Tone::Plain, Tone::Plain, Tone::Added, Tone::Plain, report::queue::verdict(plan).0],
-    };
+    let tones = [Tone::Plain, Tone::Plain, Tone::Added, Tone::Plain, report::queue::verdict(plan).0];
     row.into_iter().zip(tones.map(|tone| sections::style(tone, &app.theme))).collect()
+}
+
+fn unchanged<'a>(app: &App, plans: impl Iterator<Item = &'a Plan>, width: usize) -> Vec<Line> {
+    let names: Vec<GroupName> = plans.filter(|plan| plan.unchanged).map(|plan| name(app, plan)).collect();
+    if names.is_empty() {
+        return Vec::new();
+    }
+    wrap(&format!("Unchanged: {}", text::some_of(names, text::Listing::Bare)), app.theme.muted, width)
 }
 
 /// Cells wrap rather than being cut, since every type in them is being confirmed.
 fn table(app: &App, rows: Vec<Vec<(String, Style)>>, width: usize) -> Vec<Line> {
-    let count = rows.first().map_or(0, Vec::len);
+    let Some(count) = rows.first().map(Vec::len) else { return Vec::new() };
     let headings = report::queue::HEADINGS[..count].iter().map(|it| ((*it).to_owned(), app.theme.muted)).collect();
     let rows: Vec<Vec<(String, Style)>> = [headings].into_iter().chain(rows).collect();
     let mut widths: Vec<usize> =
@@ -76,7 +87,11 @@ fn table(app: &App, rows: Vec<Vec<(String, Style)>>, width: usize) -> Vec<Line> 
     }
     let row = |cells: Vec<(String, Style)>| {
         beside(
-            cells.iter().zip(&widths).map(|((words, style), width)| (wrap(words, *style, *width), *width)).collect(),
+            cells
+                .iter()
+                .zip(&widths)
+                .map(|((words, style), width)| (wrap_cell(words, *style, *width), *width))
+                .collect(),
             2,
         )
     };
@@ -94,7 +109,11 @@ pub fn plan_page(app: &App, batch: &BatchPlan, width: usize) -> Page {
         }
         cells
     };
-    let mut blocks = vec![table(app, batch.reviews.iter().map(row).collect(), width)];
+    // What is known so far may be old, so a group counts as unchanged only once it has been read.
+    let (settled, others): (Vec<_>, Vec<_>) =
+        batch.reviews.iter().partition(|it| it.plan.unchanged && it.read == Some(Ok(())));
+    let rows = table(app, others.into_iter().map(row).collect(), width);
+    let mut blocks = vec![[rows, unchanged(app, settled.iter().map(|it| &it.plan), width)].concat()];
     // Checks made on old facts would flash unknowns that are about to be answered.
     if batch.unread() == 0 {
         let mut all = report::queue::sections(&batch.plans().collect::<Vec<_>>());
@@ -139,11 +158,35 @@ fn foot(app: &App, batch: &BatchPlan, width: usize) -> Vec<Line> {
         return said(Verdict::Warn, "Read-only: these plans cannot be applied from here.");
     }
     let words = Confirmation::words_for_all(&groups);
-    let mut lines = said(Verdict::Warn, &format!("This changes {words} in {}.", report::queue::accounts(&groups)));
+    let mut lines = warnings(app, batch, width);
+    lines.extend(said(Verdict::Warn, &format!("This changes {words} in {}.", report::queue::accounts(&groups))));
     lines.extend(sections::choices(&batch.choices(), &batch.consent, theme));
     let prompt =
         if batch.typed.value().trim() == words { span("✓ ", theme.ok.bold()) } else { span("› ", theme.accent) };
     let lead = vec![plain("Type "), span(&words, theme.accent), plain(" to apply "), prompt];
     lines.push(widgets::field(lead, &batch.typed, width));
+    lines
+}
+
+/// What must not be confirmed unseen, since the checks may be pages down.
+fn warnings(app: &App, batch: &BatchPlan, width: usize) -> Vec<Line> {
+    let said = |verdict, message: &str| widgets::said(verdict, message, &app.theme, width);
+    let groups = |count: usize| text::count(count, "group");
+    let mut lines = Vec::new();
+    let raised = batch.changing().flat_map(|plan| &plan.checks).filter(|check| check.status != Status::Pass);
+    let codes: BTreeSet<&str> = raised.map(|check| check.code.as_str()).collect();
+    if !codes.is_empty() {
+        lines.extend(trail_off(said(Verdict::Warn, &format!("Warnings: {}", text::join(codes, ", "))), 2, width));
+    }
+    let edits_managed_asg = |plan: &&Plan| plan.route == Route::Asg && plan.group.id.kind == Kind::Managed;
+    if let count @ 1.. = batch.changing().filter(edits_managed_asg).count() {
+        let message = format!("AWS does not support editing a managed group's ASG, as in {}.", groups(count));
+        lines.extend(said(Verdict::Warn, &message));
+    }
+    let drains = batch.reviews.iter().filter(|it| !it.plan.unchanged && it.plan.route != Route::Asg);
+    if let count @ 1.. = drains.filter(|it| it.facts.is_cluster_unreachable()).count() {
+        let message = format!("Kubernetes is unreachable for {}, so no pod there was checked.", groups(count));
+        lines.extend(said(Verdict::Unknown, &message));
+    }
     lines
 }

@@ -55,7 +55,7 @@ pub fn page(app: &App, run: &Followed, asking: Option<&Asking>, width: usize) ->
     };
     let place = span(format!(" · {} · {}", run.group.account, run.group.region), theme.muted);
     Page {
-        title: vec![span(format!("Change {}", run.group), theme.heading), place].into(),
+        title: vec![widgets::title(app, "Change", &run.group), place].into(),
         note: status(app, run),
         body: sections::arrange(width, left, right),
         foot: asking.map_or_else(|| next_step(app, run, width), |asking| ask(app, run, asking, width)),
@@ -123,7 +123,7 @@ pub fn status(app: &App, run: &Followed) -> Line {
 pub fn in_brief(app: &App, run: &Followed) -> Line {
     let progress = &run.progress;
     let mut brief = if run.running { widgets::spinner(app).into() } else { status(app, run) };
-    brief.push_span(span(format!(" {} {}", run.route, run.group), app.theme.heading));
+    brief.push_span(span(format!(" {} {}", run.route, app.board.name_within(&run.group, 30)), app.theme.heading));
     let (done, all) = progress.position();
     let stage = progress.current_stage().map(|stage| format!("{}/{all} {}", done + 1, stage.label));
     let doing = progress.waiting.as_ref().map(|(what, _)| what.clone());
@@ -171,9 +171,10 @@ fn progress(app: &App, run: &Followed, width: usize) -> Vec<Line> {
                 if holds { span("✓ yes    ", theme.ok) } else { plain("not yet  ") },
             ]
         };
-        let converged = fact("nodes converged  ", run.progress.nodes_converged);
         if !matches!(run.route, Route::Scale | Route::Node) {
-            lines.push(fact("list changed", run.progress.list_changed).into_iter().chain(converged).collect());
+            let changed = (run.route != Route::Roll).then(|| fact("list changed", run.progress.list_changed));
+            let converged = fact("nodes as planned  ", run.progress.nodes_converged);
+            lines.push(changed.into_iter().flatten().chain(converged).collect());
         }
     }
     widgets::section("Steps", "", lines, theme, width)

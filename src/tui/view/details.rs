@@ -29,9 +29,9 @@ pub fn title(app: &App, tracked: &Tracked) -> Line {
     let group = tracked.group();
     let kind = group.id.kind;
     let purchase = group.capacity.map(|_| format!(" · {}", group.purchase)).unwrap_or_default();
-    let age = group.read_at.map(|at| format!(" · read {} ago", widgets::calm_age(at, app.now))).unwrap_or_default();
-    vec![span(group.id.to_string(), app.theme.heading), span(format!(" · {kind}{purchase}{age}"), app.theme.muted)]
-        .into()
+    let old = group.read_at.filter(|at| app.now.duration_since(*at).as_mins() >= super::table::OLD);
+    let age = old.map(|at| format!(" · read {} ago", widgets::calm_age(at, app.now))).unwrap_or_default();
+    vec![widgets::title(app, "", &group.id), span(format!(" · {kind}{purchase}{age}"), app.theme.muted)].into()
 }
 
 pub fn body(app: &App, tracked: &Tracked, width: usize, most_types: usize) -> Vec<Line> {
@@ -124,7 +124,8 @@ fn cost(app: &App, row: &Row, width: usize) -> Vec<Line> {
 }
 
 fn about(group: &Group, theme: &Theme, width: usize) -> Vec<Line> {
-    let mut facts = vec![("Account", format!("{} · {}", group.id.account, group.id.region))];
+    let mut facts =
+        vec![("Name", group.name.to_string()), ("Account", format!("{} · {}", group.id.account, group.id.region))];
     if let Some(Capacity { in_service, sizes, weighted }) = group.capacity {
         let unit = if weighted { " (weighted units)" } else { "" };
         facts.push((

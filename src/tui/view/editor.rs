@@ -172,7 +172,7 @@ pub fn page(app: &App, editor: &Editor, width: usize, height: usize) -> Page {
     };
     let about = format!(" · {} · {}", group.purchase, details::order_in_words(group));
     Page {
-        title: vec![span(format!("Edit {}", group.id), theme.heading), span(about, theme.muted)].into(),
+        title: vec![widgets::title(app, "Edit", &group.id), span(about, theme.muted)].into(),
         note: Line::default(),
         body,
         foot,

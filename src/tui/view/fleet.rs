@@ -5,7 +5,7 @@ use ratatui::style::Style;
 use super::lines::{Line, cut, gap, hang, line, rule, span, spread, stack, trail_off, wrap};
 use super::{details, in_keys, inset, layers, notices, table, widgets};
 use crate::command::Access;
-use crate::fleet::{Finding, Origin, Verdict};
+use crate::fleet::{Finding, LaunchFailure, Origin, Verdict};
 use crate::text;
 use crate::tui::board::Tracked;
 use crate::tui::keys::{Action, key_for};
@@ -142,7 +142,10 @@ fn gist(app: &App, tracked: &Tracked, width: usize, height: usize) -> Vec<Line> 
     };
     let message = |finding: &Finding| {
         let (glyph, style) = widgets::severity(finding.counted_severity(), theme);
-        hang(vec![span(glyph, style), gap(1)], &brief(&finding.message), Style::new(), width)
+        // Unless the cause is not known, AWS's own words add little to it, and the details have them.
+        let own_words = finding.message.split_once(" AWS said: ").map(|(own, _)| own);
+        let own_words = own_words.filter(|own| !own.contains(LaunchFailure::Other.label()));
+        hang(vec![span(glyph, style), gap(1)], &brief(own_words.unwrap_or(&finding.message)), Style::new(), width)
     };
     // The finding that a difference quotes as its explanation would only say it again.
     let quoted = row.declared.as_ref().and_then(|declared| declared.explanation.as_deref());
@@ -153,7 +156,6 @@ fn gist(app: &App, tracked: &Tracked, width: usize, height: usize) -> Vec<Line> 
     said.extend(details::all_clear(row, theme, width));
     let fix = if height > 3 { row.findings.iter().find_map(|it| in_keys::fix(row, it)) } else { None };
     let fix = fix.map(|fix| widgets::fix(&brief(&fix), theme, width)).unwrap_or_default();
-    // A message ends in AWS's own words, which matter less than the fix.
     let said = trail_off(said, height.saturating_sub(1 + fix.len().min(height.saturating_sub(1) / 2)), width);
     let fix = trail_off(fix, height.saturating_sub(1 + said.len()), width);
     let mut lines: Vec<Line> = [layers::chain(row, theme, width)].into_iter().chain(said).chain(fix).collect();

@@ -1,6 +1,6 @@
 //! Findings and checks are worded for the command line. Here their commands and flags become keys.
 
-use crate::fleet::{Finding, TypeList};
+use crate::fleet::{Code, Finding, TypeList};
 use crate::journal::Route;
 use crate::report::{Section, Tone, Topic};
 use crate::rules::Row;
@@ -11,6 +11,9 @@ pub fn fix(row: &Row, finding: &Finding) -> Option<String> {
     let key = key_for(Action::Fix);
     if let Some(max) = finding.fix_max {
         return Some(format!("{key} scales it, with a maximum of {max} filled in."));
+    }
+    if finding.code == Code::DeclaredReplaced {
+        return Some(format!("Press {} and then enter for the steps that hand it over.", key_for(Action::Edit)));
     }
     // The key makes the fix of the worst finding that has one.
     let worst = row.findings.iter().find(|it| it.fix_types.is_some() || it.fix_max.is_some() || it.fix_pool.is_some());
@@ -37,7 +40,7 @@ pub fn section(section: &mut Section) {
 }
 
 fn route(name: &str) -> String {
-    format!("the {name} route ({} in the plan)", key_for(Action::NextRoute))
+    format!("the {name} route ({} switches routes)", key_for(Action::NextRoute))
 }
 
 fn command(words: &[&str], filled_in: Option<&TypeList>) -> Option<String> {
@@ -112,8 +115,8 @@ mod tests {
     #[test]
     fn commands_and_flags_become_keys_where_a_key_does_the_same() {
         assert_eq!(sentence("`nodedrift roll a/b --demo` replaces them."), "A roll (R) replaces them.");
-        assert_eq!(sentence("no: use --via replace"), "no: use the replace route (tab in the plan)");
-        assert_eq!(sentence("first (`--via replace`)."), "first (the replace route: tab in the plan).");
+        assert_eq!(sentence("no: use --via replace"), "no: use the replace route (tab switches routes)");
+        assert_eq!(sentence("first (`--via replace`)."), "first (the replace route: tab switches routes).");
         for kept in ["`nodedrift apply a/b --via replace --types m5.large --newest-ami`", "a ` alone", "`kubectl get`"]
         {
             assert_eq!(sentence(kept), kept);

@@ -89,10 +89,11 @@ pub fn layer(layer: &Layer, row: &Row, theme: &Theme, width: usize) -> Line {
         Layer::Attributes(words) => line(words.to_string(), Style::new()),
         Layer::Requirements(allowed) => match allowed.count() {
             // The count says more than the last of the words.
-            Some(count) if allowed.to_string().chars().count() > width && width > count.len() + 8 => {
-                let mut words = cut(line(&allowed.words, Style::new()), width - count.len() - 3);
-                words.push_span(plain(format!(" · {count}")));
-                words
+            Some(count) if allowed.to_string().chars().count() > width => {
+                let parts: Vec<&str> = allowed.words.split(" · ").collect();
+                let first = |shown: usize| text::join(parts[..shown].iter().chain([&count.as_str()]), " · ");
+                let fitting = (1..parts.len()).rev().map(first).find(|words| words.chars().count() <= width);
+                line(fitting.unwrap_or(count), Style::new())
             }
             _ => line(allowed.to_string(), Style::new()),
         },

@@ -113,6 +113,10 @@ pub fn wrap(content: &str, style: Style, width: usize) -> Vec<Line> {
     hang(Line::default(), content, style, width)
 }
 
+pub fn wrap_cell(content: &str, style: Style, width: usize) -> Vec<Line> {
+    text::wrap_cell(&text::clean(content), width).iter().map(|part| line(part, style)).collect()
+}
+
 /// Breaks at the edge and keeps every space, for commands and patches.
 pub fn fold(content: &str, style: Style, width: usize) -> Vec<Line> {
     let (mut rest, mut lines) = (content, Vec::new());

@@ -37,16 +37,16 @@ pub(super) fn page(app: &App, list: &NodeList, width: usize) -> Page {
         body.extend(wrap(&nothing_shown(app, list), theme.muted, width));
     }
     let whose = if list.whole_cluster {
-        format!("All nodes of {}", list.group.cluster)
+        span(format!("All nodes of {}", list.group.cluster), theme.heading)
     } else {
-        format!("Nodes of {}", list.group)
+        widgets::title(app, "Nodes of", &list.group)
     };
     let mut note = Line::default();
     if !list.filtering && !list.filter.value().is_empty() {
         note.extend([span(format!("/{}", list.filter.value()), theme.accent), span(" · ", theme.muted)]);
     }
     note.push_span(span(format!("{} · {} of {count}", list.sort, count.min(list.cursor + 1)), theme.muted));
-    Page { title: line(whose, theme.heading), note, body, ..Page::default() }
+    Page { title: whose.into(), note, body, ..Page::default() }
 }
 
 fn nothing_shown(app: &App, list: &NodeList) -> String {

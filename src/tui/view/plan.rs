@@ -1,6 +1,6 @@
 //! The plan: what will happen, what the checks say, and the line where the group's name is typed.
 
-use super::lines::{Line, gap, line, span};
+use super::lines::{Line, gap, span};
 use super::{Page, in_keys, sections, widgets};
 use crate::change::Status;
 use crate::fleet::Verdict;
@@ -33,7 +33,7 @@ pub fn page(app: &App, review: &Review, width: usize) -> Page {
     let left = |width| what_to_decide(&first, plan.route, theme, width);
     let right = |width| rest.iter().map(|it| sections::titled(it, theme, width)).collect();
     Page {
-        title: line(format!("{what} {}", plan.group.name), theme.heading),
+        title: widgets::title(app, what, &plan.group.id).into(),
         note: routes(app, review),
         body: sections::arrange(width, left, right),
         foot: foot(app, review, width),

@@ -33,7 +33,7 @@ pub fn editor(app: &App, editor: &PoolEditor, width: usize) -> Page {
     };
     let about = span(format!(" · {} · order has no effect here", id.kind), theme.muted);
     Page {
-        title: vec![span(format!("Edit {id}"), theme.heading), about].into(),
+        title: vec![widgets::title(app, "Edit", id), about].into(),
         note: Line::default(),
         body: stack([
             rows(editor, &plan, theme, width),

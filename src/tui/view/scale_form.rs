@@ -10,7 +10,7 @@ use crate::tui::state::{App, ScaleForm};
 
 pub fn page(app: &App, form: &ScaleForm, width: usize) -> Page {
     let theme = &app.theme;
-    let title = line(format!("Scale {}", form.group), theme.heading);
+    let title = widgets::title(app, "Scale", &form.group).into();
     let Some(tracked) = app.board.get(&form.group) else {
         return Page { title, body: wrap("This group is no longer listed.", theme.warn, width), ..Page::default() };
     };

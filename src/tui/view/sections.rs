@@ -5,7 +5,7 @@ use ratatui::text::Span;
 use tui_input::Input;
 use unicode_width::UnicodeWidthStr;
 
-use super::lines::{Line, beside, fit, fold, gap, hang, plain, span, stack, wrap};
+use super::lines::{Line, beside, fit, fold, gap, hang, plain, shorten, span, stack, wrap};
 use super::widgets;
 use crate::fleet::{GroupId, short_name};
 use crate::journal::{Confirmation, Consent, Need, NodeWork};
@@ -98,12 +98,13 @@ pub fn confirmation(group: &GroupId, purpose: &str, typed: &Input, theme: &Theme
     lines
 }
 
-/// `Type 30c8 to drain i-02621e32a05fb30c8 › 3_`
+/// `Type 30c8 (its id's end) to drain ip-10-0-1-7 › 3_`
 pub fn node_confirmation(node: &NodeWork, typed: &Input, theme: &Theme, width: usize) -> Vec<Line> {
+    let host = node.node.as_deref().and_then(|name| name.split('.').next()).unwrap_or(&node.instance);
     let lead = vec![
         plain("Type "),
         span(node.short_name(), theme.accent),
-        plain(format!(" to {} {} ", node.action, node.instance)),
+        plain(format!(" (its id's end) to {} {} ", node.action, shorten(host, 24))),
         prompt(node.is_named(typed.value().trim()), theme),
     ];
     vec![widgets::field(lead, typed, width)]

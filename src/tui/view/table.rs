@@ -7,7 +7,7 @@ use unicode_width::UnicodeWidthStr;
 use super::layers::{self, Joint};
 use super::lines::{Line, fit, gap, line, plain, shorten, span};
 use super::{mix, widgets};
-use crate::fleet::{GroupId, Kind, Purchase, Severity};
+use crate::fleet::{GroupId, Kind, Purchase, Severity, Verdict};
 use crate::rules::{self, Row};
 use crate::text;
 use crate::tui::board::Tracked;
@@ -16,7 +16,7 @@ use crate::tui::theme::Theme;
 
 const NEW: &str = "NEW";
 /// Rows have their age once one of them is this many minutes old.
-const OLD: i64 = 5;
+pub const OLD: i64 = 5;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Column {
@@ -64,7 +64,7 @@ impl Column {
 fn columns(app: &App, width: usize) -> Vec<(Column, usize)> {
     let (totals, names) = (&app.board.totals, &app.board.names);
     // On a narrow screen one long name should not cost every other row its room.
-    let most = if width >= 160 { width * 3 / 10 } else { names.usual.max(width / 5).min(width * 3 / 10) };
+    let most = if width >= 160 { width / 3 } else { names.usual.max(width / 5).min(width / 3) };
     let name = (names.longest + NEW.len() + 1).min(most).max(8);
     let digits = totals.most_instances.max(10).ilog10() as usize + 1;
     let ready = totals.weighted.iter().map(|tracked| size(tracked).len()).max().unwrap_or(0).max(2 * digits + 2);
@@ -99,7 +99,7 @@ fn columns(app: &App, width: usize) -> Vec<(Column, usize)> {
         }
     }
     for (column, share) in shares {
-        // Room for `≠ declared m5.large`, which the bar beside it gives up.
+        // Room for `m4.large ≠ declared`, which the bar beside it gives up.
         let least = if column == Column::Asked && free >= 35 { 19 } else { 0 };
         let own = (free * share / total).max(least);
         (free, total) = (free - own, total - share);
@@ -114,9 +114,7 @@ pub fn shows_cost(app: &App) -> bool {
 }
 
 fn size(tracked: &Tracked) -> String {
-    let words = tracked.group().size_in_words().unwrap_or_else(|| "–".into());
-    let is_weighted = tracked.group().capacity.is_some_and(|it| it.weighted);
-    if is_weighted && !words.contains("unit") { words + " units" } else { words }
+    tracked.group().size_in_words().unwrap_or_else(|| "–".into())
 }
 
 fn spacing(width: usize) -> usize {
@@ -191,6 +189,7 @@ fn cell(app: &App, tracked: &Tracked, column: Column, room: usize, selected: boo
                 effective => layers::layer(effective, row, theme, room.saturating_sub(3)),
             },
         ),
+        Column::Running if app.size.width < 120 => cause_or_running(row, theme, room),
         Column::Running => running(row, theme, room),
         Column::Findings => findings(row, theme, room),
         Column::Age => group.read_at.map_or_else(Line::default, |at| line(widgets::calm_age(at, app.now), theme.muted)),
@@ -213,12 +212,13 @@ fn name(app: &App, tracked: &Tracked, room: usize, selected: bool) -> Line {
         _ if app.table.is_unseen(tracked) => Some(span(NEW, theme.badge)),
         _ => None,
     };
-    let cluster = app.board.names.cluster(&id.cluster, room);
+    // All rows name their clusters alike, so that one cluster does not pass for two.
+    let all_fit = app.board.names.longest <= room;
+    let cluster =
+        if all_fit { id.cluster.clone() } else { shorten(app.board.short_names.of_cluster(&id.cluster), room * 2 / 3) };
     let mark = span(if app.table.marked.contains(id) { "* " } else { "" }, theme.accent);
     let room = room.saturating_sub(mark.width() + tag.as_ref().map_or(0, |tag| tag.width() + 1));
     let own = app.board.short_names.of(tracked.group()).within_cluster();
-    // The group's own name says more than its cluster's, so the cluster gives way first.
-    let cluster = shorten(cluster, room.saturating_sub(own.width() + 1).max(room / 3));
     let own = shorten(&own, room.saturating_sub(cluster.width() + 1));
     let (cluster_style, own_style) =
         if selected { (theme.selected, theme.selected) } else { (theme.muted, Style::new()) };
@@ -248,13 +248,27 @@ fn asked(row: &Row, theme: &Theme, room: usize) -> Line {
     };
     let remark = Line::from(vec![sign, span(name, joint.style(row, theme))]);
     let left = room.saturating_sub(remark.width());
-    let (ours, theirs) = (requested(left / 2), other(left / 2));
     let is_whole = |line: &Line| !line.spans.iter().any(|it| it.content.contains('…'));
+    let (ours, theirs) = (requested(left / 2), other(left / 2));
     if ours.width() + theirs.width() < left && is_whole(&ours) && is_whole(&theirs) {
         return ours.into_iter().chain([gap(1)]).chain(remark).chain(theirs).collect();
     }
-    // Half a type's name says less than none, and the pane has it whole.
-    remark.into_iter().chain(Some(other(left)).filter(is_whole).unwrap_or_default()).collect()
+    // Half a type's name says less than none, and the pane has both lists whole.
+    let first = row.group.requested.types().and_then(|list| list.first());
+    let first = first.map(|it| plain(format!("{it} "))).filter(|it| it.width() <= left + 1);
+    let mut words: Line = first.into_iter().chain(remark).collect();
+    words.spans.last_mut().into_iter().for_each(|last| last.content = last.content.trim_end().to_owned().into());
+    words
+}
+
+/// Where no column has the findings, the cause of a failure matters more than the types that run.
+fn cause_or_running(row: &Row, theme: &Theme, room: usize) -> Line {
+    if row.verdict != Verdict::Failing || mix::shortage(row).is_some() {
+        return running(row, theme, room);
+    }
+    let cause = rules::cause(row);
+    let first_part = cause.split(", ").next().unwrap_or_default();
+    line(if cause.len() <= room { &cause } else { first_part }, theme.failing)
 }
 
 fn running(row: &Row, theme: &Theme, room: usize) -> Line {

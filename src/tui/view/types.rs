@@ -68,13 +68,8 @@ fn unread(app: &App, width: usize) -> Vec<Line> {
 
 fn groups(app: &App, chosen: &TypeUse, width: usize) -> Vec<Line> {
     let theme = &app.theme;
-    let name_width = chosen
-        .groups
-        .iter()
-        .map(|it| app.board.short_names.of(it.group).to_string().len())
-        .max()
-        .unwrap_or(0)
-        .min(width / 2);
+    let name_of = |it: &GroupUse| app.board.name_within(&it.group.id, width / 3);
+    let name_width = chosen.groups.iter().map(|it| name_of(it).len()).max().unwrap_or(0).min(width / 2);
     let row = |it: &GroupUse| -> Line {
         let listed = match it.place {
             Some(1) => line("listed first", theme.muted),
@@ -82,7 +77,7 @@ fn groups(app: &App, chosen: &TypeUse, width: usize) -> Vec<Line> {
             None if it.group.requested.types().is_some() => line("not listed", theme.drift),
             None => line("has no list", theme.muted),
         };
-        let name = plain(shorten(&app.board.short_names.of(it.group).to_string(), name_width)).into();
+        let name = plain(shorten(&name_of(it), name_width)).into();
         let figures = plain(format!("{:>9}{:>9}", text::count(it.nodes, "node"), cost(it.nodes, it.monthly))).into();
         widgets::cells(vec![(name, name_width), (figures, 18), (listed, 0)], 2).into()
     };

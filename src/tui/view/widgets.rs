@@ -6,7 +6,7 @@ use ratatui::text::Span;
 use tui_input::Input;
 
 use super::lines::{Line, cut, fit, gap, hang, line, plain, rule, span};
-use crate::fleet::{Severity, Verdict};
+use crate::fleet::{GroupId, Severity, Verdict};
 use crate::text;
 use crate::tui::state::App;
 use crate::tui::theme::Theme;
@@ -111,4 +111,10 @@ pub fn at_most(mut lines: Vec<Line>, height: usize, more: &str, theme: &Theme) -
         }
     }
     lines
+}
+
+/// `Edit prod/web`. A long name leaves room for what follows it in the title.
+pub fn title(app: &App, verb: &str, group: &GroupId) -> Span<'static> {
+    let room = usize::from(app.size.width).saturating_sub(verb.len() + 36);
+    span(format!("{verb} {}", app.board.name_within(group, room)).trim_start(), app.theme.heading)
 }

@@ -14,6 +14,7 @@ pub(super) fn check(checks: &mut Checks, plan: &Plan, facts: &Facts) {
     let zones = facts.zones();
     let mut unread_specs = Vec::new();
     let mut unread_offers = Vec::new();
+    let mut is_any_absent = false;
     for instance_type in listed.iter() {
         let is_added = added.contains(instance_type);
         match facts.catalogue.specs.lookup(instance_type) {
@@ -28,14 +29,16 @@ pub(super) fn check(checks: &mut Checks, plan: &Plan, facts: &Facts) {
             Lookup::Absent => unknown_type(checks, facts, instance_type),
             Lookup::Unread(_) => unread_specs.push(instance_type),
         }
+        let is_absent = facts.catalogue.specs.lookup(instance_type) == Lookup::Absent;
+        // Vouching for a type that EC2 does not list vouches for its zones too.
+        let is_vouched = is_absent && plan.request.ignored.contains(&CheckCode::UnknownType);
         match facts.catalogue.zones_lacking(instance_type, &zones) {
             _ if zones.is_empty() && is_added => unread_offers.push(instance_type),
             Some(lacking) if lacking.is_empty() => {}
+            // That EC2 has no such type says it all.
+            Some(_) if is_added && is_absent && !is_vouched => is_any_absent = true,
             Some(lacking) => {
-                // Vouching for a type that EC2 does not list vouches for its zones too.
-                let vouched = plan.request.ignored.contains(&CheckCode::UnknownType)
-                    && facts.catalogue.specs.lookup(instance_type) == Lookup::Absent;
-                let fatal = is_added && !vouched && (plan.route != Route::Asg || lacking.len() == zones.len());
+                let fatal = is_added && !is_vouched && (plan.route != Route::Asg || lacking.len() == zones.len());
                 let message = format!("{instance_type} is not offered in {}", text::join(&lacking, ", "));
                 checks.add_for(
                     instance_type,
@@ -60,8 +63,10 @@ pub(super) fn check(checks: &mut Checks, plan: &Plan, facts: &Facts) {
         let message = format!("cannot tell which zones offer {}: {}", text::join(unread_offers, ", "), unread(error));
         checks.add(CheckCode::NotOffered, Status::Unknown, message);
     }
-    for code in [CheckCode::UnknownType, CheckCode::Architecture, CheckCode::NotOffered] {
-        checks.pass_unless_raised(code);
+    checks.pass_unless_raised(CheckCode::UnknownType);
+    checks.pass_unless_raised(CheckCode::Architecture);
+    if !is_any_absent {
+        checks.pass_unless_raised(CheckCode::NotOffered);
     }
     shapes(checks, plan, facts);
 }

@@ -43,7 +43,7 @@ pub fn steps(replacement: &Replacement<'_>) -> Vec<Note> {
         )));
     }
     steps.push(Note::sentence(format!(
-        "Once {old} is deleted and the source is changed, hand {new} to Terraform, in {}{backend}:",
+        "With {old} deleted and the source changed, hand {new} to Terraform, in {}{backend}:",
         folder.display()
     )));
     let run = || -> Command { access.program(program) };

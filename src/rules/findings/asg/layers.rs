@@ -76,14 +76,14 @@ fn against_declared(case: &mut Case<'_>, group: &AsgGroup, declared: &Declared, 
             format!("{origin} asks for {}, but {holder} has {}.{aside}{why}", ordered(&wanted), ordered(requested));
         Finding::new(Code::DeclaredOrder, severity, message)
     } else {
-        return;
+        // Correcting the key then deploys the list that the group has.
+        return drop_deploy_warning(case, |finding| finding.code == Code::IgnoredKey);
     };
     let deployed = matches!(origin, Origin::File { tool, .. } if tool.replaces_managed_group);
-    let warning = if deployed && group.id.kind == Kind::Managed { format!(" {DEPLOY_WARNING}") } else { String::new() };
-    if !warning.is_empty() {
-        for fix in case.findings.iter_mut().filter_map(|it| it.fix.as_mut()) {
-            *fix = fix.replace(&warning, "");
-        }
+    let mut warning = "";
+    if deployed && group.id.kind == Kind::Managed {
+        drop_deploy_warning(case, |_| true);
+        warning = " Do not deploy first: that replaces the group without honouring PodDisruptionBudgets.";
     }
     let at_source = match origin {
         Origin::File { .. } if told.is_empty() => "or correct the file".to_owned(),
@@ -92,6 +92,12 @@ fn against_declared(case: &mut Case<'_>, group: &AsgGroup, declared: &Declared, 
     };
     let fix = format!("`{}`, {at_source}.{warning}", apply(case, &wanted));
     case.report(finding.with_fix(fix).with_fix_types(wanted));
+}
+
+fn drop_deploy_warning(case: &mut Case<'_>, from: impl Fn(&Finding) -> bool) {
+    for fix in case.findings.iter_mut().filter(|it| from(it)).filter_map(|it| it.fix.as_mut()) {
+        *fix = fix.replace(&format!(" {DEPLOY_WARNING}"), "");
+    }
 }
 
 fn against_asg(case: &mut Case<'_>, requested: &TypeList, effective: &TypeList) {

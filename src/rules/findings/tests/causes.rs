@@ -118,7 +118,7 @@ fn edit_asg(group: &mut AsgGroup, edit: impl FnOnce(&mut Asg)) {
 fn a_group_on_its_way_in_or_out_says_so() {
     let asg_going = |group: &str| {
         edited(&format!("{group}; types = ['m5.large']"), |group| {
-            edit_asg(group, |asg| (asg.status, asg.instances) = (Some("Delete in progress".into()), Vec::new()));
+            edit_asg(group, |asg| asg.status = Some("Delete in progress".into()));
         })
     };
     for (group, verdict, code, said) in [
@@ -240,7 +240,7 @@ fn a_type_that_cannot_launch_is_known_beforehand() {
             "no Nitro Enclaves",
             "m5.xlarge",
         ),
-        ("types = ['hpc6a.48xlarge']; spot = true; desired = 0".into(), "is not sold as Spot", ""),
+        ("types = ['hpc6a.48xlarge']; spot = true; desired = 0".into(), "is not sold as Spot", "m5.metal"),
         (capped("0.001"), "maximum price of $0.0010", ""),
     ] {
         let row = one(&group);

@@ -1,10 +1,10 @@
 //! Why a group is not ok, in the few words that fit its row.
 
+use super::{Row, latest_failed_launch};
 use crate::fleet::{Backing, Code, Severity};
-use crate::rules::{Row, latest_failed_launch};
 
 /// Empty when no finding counts.
-pub fn of(row: &Row) -> String {
+pub fn cause(row: &Row) -> String {
     let Some(worst) = row.findings.first().filter(|it| it.counted_severity() > Severity::Note) else {
         return String::new();
     };

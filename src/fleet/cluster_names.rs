@@ -1,0 +1,53 @@
+//! The part of each cluster's name that tells it from the others, for where the whole has no room.
+
+use std::collections::{BTreeSet, HashMap};
+
+const SHORT: usize = 12;
+
+/// Every run of whole words in `name`, those of fewest words first.
+fn runs(name: &str) -> Vec<&str> {
+    let breaks = || name.match_indices(['-', '_']).map(|(at, _)| at);
+    let starts: Vec<usize> = [0].into_iter().chain(breaks().map(|at| at + 1)).collect();
+    let ends: Vec<usize> = breaks().chain([name.len()]).collect();
+    let of_length = |skipped| starts.iter().zip(&ends[skipped..]).map(|(start, end)| &name[*start..*end]);
+    (0..ends.len()).flat_map(of_length).collect()
+}
+
+/// For each name, the fewest words that no other name has. A name that is short already stays whole.
+pub fn telling_parts<'a>(names: &BTreeSet<&'a str>) -> HashMap<&'a str, String> {
+    let mut owners: HashMap<&str, usize> = HashMap::new();
+    for run in names.iter().flat_map(|name| BTreeSet::from_iter(runs(name))) {
+        *owners.entry(run).or_default() += 1;
+    }
+    // A lone digit or letter tells, but says nothing.
+    let tells = |run: &&str| run.len() > 1 && owners.get(run) == Some(&1);
+    let part = |name: &'a str| runs(name).into_iter().find(tells).filter(|_| name.len() > SHORT).unwrap_or(name);
+    let parts: Vec<(&str, &str, String)> = names.iter().map(|name| (*name, part(name), clipped(part(name)))).collect();
+    let briefest = |(name, part, clip): &(&'a str, &str, String)| {
+        let is_clear = parts.iter().all(|(other, _, theirs)| other == name || theirs != clip);
+        (*name, if part.len() > SHORT && is_clear { clip.clone() } else { (*part).to_owned() })
+    };
+    parts.iter().map(briefest).collect()
+}
+
+/// `prod-paym` for `production-payments`.
+fn clipped(part: &str) -> String {
+    let clip = |word: &str| word.chars().take(if word.len() > 5 { 4 } else { 5 }).collect::<String>();
+    part.split(['-', '_']).map(clip).collect::<Vec<_>>().join("-")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shared_words_go_and_no_two_clusters_look_alike() {
+        let names = ["acme-live-pay", "acme-live-search", "acme-staging-pay", "ci", "ci-2"];
+        let parts = telling_parts(&names.into());
+        assert_eq!(names.map(|name| &parts[name]), ["live-pay", "search", "staging", "ci", "ci-2"]);
+        let names =
+            ["production-payments", "production-projects", "staging-payments", "production-payroll", "eu-payroll"];
+        let parts = telling_parts(&names.into());
+        assert_eq!(names.map(|name| &parts[name]), ["prod-paym", "projects", "staging", "prod-payr", "eu-payroll"]);
+    }
+}
