@@ -91,9 +91,10 @@ pub fn wrap_paragraph(indent: &str, words: &str, width: usize) -> Vec<String> {
     const NO_BREAK: &str = "\u{a0}";
     let hanging = " ".repeat(indent.chars().count() + 2);
     let (parts, mut tied) = (Vec::from_iter(words.split('`')), Vec::new());
+    let is_command = |index: usize| index % 2 == 1 && index + 1 < parts.len();
     let mut room = width;
     for (index, part) in parts.iter().enumerate() {
-        let is_command = index % 2 == 1 && index + 1 < parts.len();
+        let is_command = is_command(index);
         let fits = hanging.len() + part.chars().count() + "``.".len() <= width;
         if is_command && !fits {
             room = width.saturating_sub(" \\".len());
@@ -109,9 +110,18 @@ pub fn wrap_paragraph(indent: &str, words: &str, width: usize) -> Vec<String> {
     let tied = tied.join("`");
     let mut backticks = 0;
     let finish = |line: Cow<str>| {
+        let open_command = |backticks: usize| parts.get(backticks).filter(|_| is_command(backticks));
+        let continued = open_command(backticks);
         backticks += line.matches('`').count();
-        let is_cut_command = backticks % 2 == 1 && backticks + 1 < parts.len();
-        format!("{}{}", line.replace(NO_BREAK, " "), if is_cut_command { " \\" } else { "" })
+        let mut line = line.replace(NO_BREAK, " ");
+        // A backslash does not continue a comment, as which the demo prints other programs' commands.
+        if continued.is_some_and(|command| command.starts_with("# ")) {
+            line.insert_str(hanging.len(), "# ");
+        }
+        if open_command(backticks).is_some_and(|command| !command.starts_with("# ")) {
+            line += " \\";
+        }
+        line
     };
     textwrap::wrap(&tied, options.word_splitter(WordSplitter::NoHyphenation)).into_iter().map(finish).collect()
 }
@@ -224,5 +234,6 @@ mod tests {
         let cut = ["Let it grow with `nodedrift \\", "  scale a/b --profile prod`.", "  A ` alone is no command."];
         assert_eq!(wrap_paragraph("", fix, 30), cut);
         assert_eq!(wrap_paragraph("", fix, usize::MAX), [fix]);
+        assert_eq!(wrap_paragraph("", "`# kubectl edit nodepool e2e`", 20), ["`# kubectl edit", "  # nodepool e2e`"]);
     }
 }

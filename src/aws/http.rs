@@ -25,6 +25,11 @@ fn is_link_local(uri: &str) -> bool {
     ["http://169.254.", "http://[fd00:ec2::"].iter().any(|prefix| uri.starts_with(prefix))
 }
 
+/// A connection keeps the buffer that its largest reply took, so these stay on the few of the `later` connector.
+fn has_large_reply(request: &HttpRequest) -> bool {
+    request.body().bytes().is_some_and(|body| body.starts_with(b"Action=DescribeAutoScalingGroups&"))
+}
+
 /// A client for AWS. As in the AWS CLI, a CA bundle replaces the system's roots.
 pub fn client(ca_bundle: Option<&str>) -> Result<SharedHttpClient, String> {
     let trust = match ca_bundle {
@@ -98,7 +103,7 @@ impl HttpConnector for Routed {
     fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
         if is_link_local(request.uri()) {
             self.direct.call(request)
-        } else if self.is_among_first_hosts(request.uri()) {
+        } else if !has_large_reply(&request) && self.is_among_first_hosts(request.uri()) {
             self.first.call(request)
         } else {
             self.later.get_or_init(|| proxied_connector(&self.context, IDLE_PER_LATER_HOST)).call(request)

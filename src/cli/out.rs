@@ -12,7 +12,7 @@ use crossterm::style::{ContentStyle, Stylize};
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
-use crate::fleet::Verdict;
+use crate::fleet::{Group, GroupId, GroupName, ShortNames, Verdict};
 use crate::text;
 
 static ASCII: AtomicBool = AtomicBool::new(false);
@@ -94,6 +94,17 @@ fn terminal_width() -> usize {
 pub fn is_too_wide<const N: usize>(rows: &[[String; N]]) -> bool {
     let room = line_width();
     room < usize::MAX && columns(rows).iter().any(|row| row.concat().trim_end().width() > room)
+}
+
+/// The rows with the fullest names for their groups that the terminal has room for, or else with the briefest.
+pub fn with_names_that_fit<'a, const N: usize>(
+    groups: impl Iterator<Item = &'a GroupId>,
+    rows: impl Fn(&dyn Fn(&Group) -> GroupName) -> Vec<[String; N]>,
+) -> Vec<[String; N]> {
+    let names = ShortNames::among(groups);
+    let fitting = |name_of: &dyn Fn(&Group) -> GroupName| Some(rows(name_of)).filter(|rows| !is_too_wide(rows));
+    (fitting(&|group| group.name.clone()).or_else(|| fitting(&|group| names.of(group))))
+        .unwrap_or_else(|| rows(&|group| names.briefest(group)))
 }
 
 pub fn paragraph(indent: &str, words: &str) {

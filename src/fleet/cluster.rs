@@ -1,5 +1,6 @@
 //! What a cluster's Kubernetes API says: its nodes and pods, and each group's share of them.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
@@ -96,7 +97,7 @@ impl Cluster {
 /// One group as its cluster sees it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct InCluster {
-    pub nodes: BTreeMap<InstanceId, Arc<KubeNode>>,
+    pub nodes: Arc<BTreeMap<InstanceId, Arc<KubeNode>>>,
     /// When each instance's node was seen to go. In a scale-down it goes before the next poll of AWS.
     pub removed: BTreeMap<InstanceId, Timestamp>,
     /// The pods that a new node of this group could take.
@@ -144,8 +145,8 @@ pub enum Launcher {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Condition {
     #[serde(rename = "type")]
-    pub name: String,
-    pub status: String,
+    pub name: Cow<'static, str>,
+    pub status: Cow<'static, str>,
     pub since: Option<Timestamp>,
     /// The message of a condition that is not as it should be.
     pub problem: Option<String>,
@@ -158,7 +159,7 @@ impl KubeNode {
         // Each is lifted by an agent once that works on the node.
         const START_UP_TAINTS: [&str; 2] = ["/agent-not-ready", "node.cloudprovider.kubernetes.io/uninitialized"];
         let of_conditions = self.conditions.iter().find_map(|it| match (it.name.strip_suffix("Ready"), &*it.status) {
-            (None, "True") if IMPAIRING.contains(&it.name.as_str()) => Some(it.name.clone()),
+            (None, "True") if IMPAIRING.contains(&&*it.name) => Some(it.name.to_string()),
             // EKS's node monitoring agent has NetworkingReady, StorageReady and the like.
             (Some(part), "False") if !part.is_empty() => Some(format!("{part}NotReady")),
             _ => None,

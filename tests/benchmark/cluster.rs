@@ -107,8 +107,8 @@ fn pod(node: &str, number: usize) -> Value {
     })
 }
 
-/// Registers the simulator's nodes, and puts pods on them. Returns the first node's name.
-async fn fill(client: &kube::Client, sim: &Sim) -> String {
+/// Registers the simulator's nodes, and puts pods on them. Returns the nodes' names.
+async fn fill(client: &kube::Client, sim: &Sim) -> Vec<String> {
     let started = Instant::now();
     while let Err(error) = send(client, "GET", "/api/v1/namespaces/default", json!({})).await {
         assert!(started.elapsed() < Duration::from_secs(180), "the API server did not start: {error}");
@@ -128,7 +128,7 @@ async fn fill(client: &kube::Client, sim: &Sim) -> String {
         }
     };
     stream::iter(nodes.iter().enumerate()).for_each_concurrent(8, create).await;
-    nodes.keys().next().unwrap().clone()
+    nodes.into_keys().collect()
 }
 
 struct Figures {
@@ -145,21 +145,21 @@ pub fn on_screen(binary: &Path, tools: &Path) {
     let home = bench.home.path();
     let (_servers, port) = start_servers(tools, home);
     let runtime = tokio::runtime::Runtime::new().unwrap();
-    let (client, first_node) = runtime.block_on(async {
+    let (client, names) = runtime.block_on(async {
         let direct = serde_json::from_value(kubeconfig(port)).unwrap();
         let mut config = kube::Config::from_custom_kubeconfig(direct, &Default::default()).await.unwrap();
         config.proxy_url = None;
         let client = kube::Client::try_from(config).unwrap();
-        let first_node = fill(&client, &bench.sim).await;
-        (client, first_node)
+        let names = fill(&client, &bench.sim).await;
+        (client, names)
     });
     let received = Arc::new(AtomicUsize::new(0));
     std::fs::create_dir(home.join(".kube")).unwrap();
     std::fs::write(home.join(".kube/config"), kubeconfig(relay(port, received.clone())).to_string()).unwrap();
 
-    let set_ready = |status: &str| {
+    let set_ready = |node: &str, status: &str| {
         let patch = json!({ "status": { "conditions": [{ "type": "Ready", "status": status }] } });
-        runtime.block_on(send(&client, "PATCH", &format!("/api/v1/nodes/{first_node}/status"), patch)).unwrap();
+        runtime.block_on(send(&client, "PATCH", &format!("/api/v1/nodes/{node}/status"), patch)).unwrap();
     };
     let measure = |mut screen: Dashboard| {
         let down_and_up = [b"j", b"k"].into_iter().flat_map(|key| [key; 5]).cycle();
@@ -167,11 +167,14 @@ pub fn on_screen(binary: &Path, tools: &Path) {
         let before = received.load(Ordering::Relaxed);
         std::thread::sleep(QUIET);
         let bytes_a_second = (received.load(Ordering::Relaxed) - before) as f64 / QUIET.as_secs_f64();
+        // k9s sorts by name, so only a node that is on its screen would show there.
+        let shown = screen.contents();
+        let node = names.iter().find(|name| shown.contains(*name)).unwrap_or(&names[0]);
         let broken_at = Instant::now();
-        set_ready("False");
+        set_ready(node, "False");
         screen.time_until("NotReady");
         let not_ready_after = broken_at.elapsed().as_secs_f64();
-        set_ready("True");
+        set_ready(node, "True");
         Figures { keys, bytes_a_second, not_ready_after, megabytes: screen.megabytes("VmHWM") }
     };
 

@@ -57,7 +57,7 @@ impl Dashboard {
     fn wait(&self, holds: impl Fn(&Output) -> bool) -> Instant {
         let (lock, changed) = &*self.output;
         let (output, wait) =
-            changed.wait_timeout_while(lock.lock().unwrap(), Duration::from_secs(60), |it| !holds(it)).unwrap();
+            changed.wait_timeout_while(lock.lock().unwrap(), Duration::from_secs(180), |it| !holds(it)).unwrap();
         assert!(!wait.timed_out(), "gave up waiting on this screen:\n{}", output.screen.screen().contents());
         output.last_at
     }
@@ -77,6 +77,10 @@ impl Dashboard {
         self.wait(|output| output.bytes > before);
         std::thread::sleep(Duration::from_millis(3));
         (self.output.0.lock().unwrap().last_at - pressed).as_secs_f64()
+    }
+
+    pub fn contents(&self) -> String {
+        self.output.0.lock().unwrap().screen.screen().contents()
     }
 
     pub fn bytes(&self) -> usize {

@@ -24,6 +24,8 @@ pub struct Output {
     /// With JSON: what an operator must still see before being asked to confirm.
     unseen: Vec<Section>,
     source: Option<SourceChange>,
+    /// The patch that a plan has printed.
+    shown_diff: Option<String>,
     errors: Vec<String>,
 }
 
@@ -34,6 +36,7 @@ impl Output {
             format: context.output,
             unseen: Vec::new(),
             source: None,
+            shown_diff: None,
             errors: Vec::new(),
         }
     }
@@ -93,7 +96,13 @@ impl Output {
     }
 
     pub fn source_section(&self) -> Option<Section> {
-        self.source.as_ref().map(Section::of_source)
+        let source = self.source.as_ref()?;
+        if source.diff.is_none() || source.diff != self.shown_diff {
+            return Some(Section::of_source(source));
+        }
+        let mut steps = Section::of_source(&SourceChange { diff: None, ..source.clone() });
+        steps.lines.insert(0, report::Line::plain("The plan above has the patch."));
+        Some(steps)
     }
 
     pub fn before_asking(&mut self) {
@@ -113,6 +122,7 @@ impl Output {
         let mut sections = report::plan::sections(plan);
         // The choice of route comes before the details of one of them.
         sections.sort_by_key(|section| !matches!(section.topic, Topic::Summary | Topic::Comparison));
+        self.shown_diff = plan.source.as_ref().and_then(|source| source.diff.clone());
         self.add("plan", plan_json(plan), sections);
     }
 

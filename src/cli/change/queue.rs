@@ -12,6 +12,7 @@ use super::follow;
 use super::output::{self, Output};
 use crate::change::{Job, Plan};
 use crate::cli::{Exit, out};
+use crate::fleet::{Group, GroupName};
 use crate::journal::{Confirmation, Consent, Member, Need, Queue};
 use crate::report::{self, Line, Section, Tone, Topic};
 use crate::service::queues::{self, Plans};
@@ -166,15 +167,16 @@ fn show(plans: &Plans, output: &mut Output) {
     let all: Vec<&Plan> = plans.plans.iter().collect();
     let mut sections = report::queue::sections(&all);
     sections.extend(plans.source.as_ref().map(Section::of_source));
-    let mut rows: Vec<[String; 5]> = vec![report::queue::HEADINGS.map(String::from)];
     let is_spread = all.windows(2).any(|pair| place(pair[0]) != place(pair[1]));
-    for plan in &all {
-        let mut row = report::queue::row(plan);
-        if is_spread {
-            row[0] = format!("{} ({})", row[0], place(plan));
-        }
-        rows.push(row);
-    }
+    let named = |name_of: &dyn Fn(&Group) -> GroupName| {
+        let row = |plan: &&Plan| {
+            let (mut row, name) = (report::queue::row(plan), name_of(&plan.group));
+            row[0] = if is_spread { format!("{name} ({})", place(plan)) } else { name.to_string() };
+            row
+        };
+        [report::queue::HEADINGS.map(String::from)].into_iter().chain(all.iter().map(row)).collect()
+    };
+    let rows = out::with_names_that_fit(all.iter().map(|plan| &plan.group.id), named);
     output.source(plans.source.clone(), plans.file_errors.clone());
     output.add_with_table("plans", all.into_iter().map(output::plan_json).collect(), sections, &rows);
 }

@@ -1,23 +1,24 @@
 //! The report for a person: a table, then what was found.
 
+use std::sync::Arc;
+
 use super::Report;
 use crate::cli::out;
-use crate::fleet::ShortNames;
+use crate::fleet::{Group, GroupName};
 use crate::rules::Row;
 use crate::text;
 
 pub fn print(report: &Report) {
     let header = ["STATE", "GROUP", "NODES", "REQUESTED", "RUNNING", "CAUSE"].map(str::to_owned);
-    let cells = report.fleet.rows.iter().map(|row| report.cells(row));
-    let mut rows: Vec<_> = std::iter::once(header).chain(cells).collect();
-    let names = ShortNames::among(report.fleet.rows.iter().map(|row| &row.group.id));
-    for shorten in [ShortNames::of, ShortNames::briefest] {
-        if out::is_too_wide(&rows) {
-            for (row, [_, name, ..]) in report.fleet.rows.iter().zip(&mut rows[1..]) {
-                *name = report.with_place(&shorten(&names, &row.group), &row.group.id);
-            }
-        }
-    }
+    let named = |name_of: &dyn Fn(&Group) -> GroupName| {
+        let cells = |row: &Arc<Row>| {
+            let mut cells = report.cells(row);
+            cells[1] = report.with_place(&name_of(&row.group), &row.group.id);
+            cells
+        };
+        std::iter::once(header.clone()).chain(report.fleet.rows.iter().map(cells)).collect()
+    };
+    let rows = out::with_names_that_fit(report.fleet.rows.iter().map(|row| &row.group.id), named);
     let table = out::table(&rows);
     if let [header, rows @ ..] = &table[..]
         && !rows.is_empty()

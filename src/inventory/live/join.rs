@@ -1,15 +1,16 @@
-//! Lays one cluster's state over its groups. Nodes are matched by instance id. No IO.
+//! Lays one cluster's state over its groups. No IO.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
+use super::members::Members;
 use super::pools::{ClusterPools, RegionPools};
 use crate::fleet::{
     Backing, Catalogue, Cluster, ClusterId, Group, InCluster, InstanceId, KubeReading, PendingPods, Snapshot,
 };
-use crate::k8s::{AutoscalerStatus, ClusterState, LiveNode, NodeTemplate};
+use crate::k8s::{AutoscalerStatus, ClusterState};
 use crate::text;
 
 /// An autoscaler that has crashed leaves its last status behind.
@@ -48,16 +49,28 @@ impl Inputs {
     }
 
     fn are_same(&self, other: &Self) -> bool {
-        self.usable == other.usable
+        self.have_same_state(other)
             && (self.pools.is_awaited, &self.pools.unlisted) == (other.pools.is_awaited, &other.pools.unlisted)
-            && self.state.as_ref().map(Arc::as_ptr) == other.state.as_ref().map(Arc::as_ptr)
             && Arc::ptr_eq(&self.catalogue, &other.catalogue)
             && self.groups.iter().map(Arc::as_ptr).eq(other.groups.iter().map(Arc::as_ptr))
+    }
+
+    fn have_same_state(&self, other: &Self) -> bool {
+        self.usable == other.usable && self.state.as_ref().map(Arc::as_ptr) == other.state.as_ref().map(Arc::as_ptr)
+    }
+
+    /// After most polls only the groups' times of reading differ.
+    fn have_same_members(&self, other: &Self) -> bool {
+        let are_alike = |(a, b): (&Arc<Group>, &Arc<Group>)| a.id == b.id && a.nodes.value() == b.nodes.value();
+        self.have_same_state(other)
+            && self.groups.len() == other.groups.len()
+            && self.groups.iter().zip(&other.groups).all(are_alike)
     }
 }
 
 pub struct Joined {
     inputs: Inputs,
+    members: Arc<Members>,
     pub cluster: Arc<Cluster>,
     /// In the order of the inputs' groups.
     pub groups: Vec<Arc<Group>>,
@@ -72,29 +85,22 @@ impl Joined {
         };
         let state = inputs.state.clone().unwrap_or_default();
         let nodes = inputs.usable.and_then(|()| state.nodes.clone());
-        let mut unclaimed: HashMap<&InstanceId, &LiveNode> = HashMap::new();
-        for live in nodes.value().into_iter().flatten() {
-            let Some(instance) = &live.node.instance else { continue };
-            // An instance that has registered again under another name leaves a dead node behind.
-            if unclaimed.get(instance).is_none_or(|other| !other.node.ready) {
-                unclaimed.insert(instance, live);
-            }
-        }
-        let (mut members, mut templates) = (Vec::new(), Vec::<(&Group, Vec<&NodeTemplate>)>::new());
-        for group in &inputs.groups {
-            let own: Vec<_> = group.instances().iter().filter_map(|it| unclaimed.remove_entry(&it.id)).collect();
-            members.push(own.iter().map(|(id, live)| ((*id).clone(), live.node.clone())).collect::<BTreeMap<_, _>>());
-            templates.push((group, own.iter().map(|(_, live)| &*live.template).collect()));
-        }
+        let kept = earlier.as_ref().filter(|earlier| earlier.inputs.have_same_members(&inputs));
+        let members = match kept {
+            Some(earlier) => earlier.members.clone(),
+            None => Arc::new(Members::of(&inputs.groups, nodes.value().map_or(&[], Vec::as_slice))),
+        };
+        let with_members = || inputs.groups.iter().zip(&members.of_groups);
+        let templates: Vec<_> = with_members().map(|(group, own)| (&**group, &own.templates[..])).collect();
         let pending = nodes.and_then(|_| state.pending_pods(&templates, &inputs.catalogue));
 
         let mut groups = Vec::new();
-        for (group, own) in inputs.groups.iter().zip(members) {
+        for (group, own) in with_members() {
             let before = earlier.as_ref().and_then(|earlier| earlier.find(group));
             let kubernetes = nodes.map(|_| {
                 let takes = |pods: &&Arc<PendingPods>| pods.takers.iter().any(|it| it.group == group.name);
                 let mut seen = InCluster {
-                    nodes: own,
+                    nodes: own.nodes.clone(),
                     removed: BTreeMap::new(),
                     pending: pending.map(|all| all.iter().filter(takes).cloned().collect()),
                     backoff: state.autoscalers.and_then(|all| backoff(all, group, now)),
@@ -102,7 +108,7 @@ impl Joined {
                 let Some(before) = before.and_then(|(_, joined)| joined.kubernetes.value()) else {
                     return Arc::new(seen);
                 };
-                seen.removed = removed(group, before, &seen, now);
+                seen.removed = if kept.is_some() { before.removed.clone() } else { removed(group, before, &seen, now) };
                 if **before == seen { before.clone() } else { Arc::new(seen) }
             });
             groups.push(match before {
@@ -112,19 +118,17 @@ impl Joined {
                 _ => Arc::new(Group { kubernetes, ..Group::clone(group) }),
             });
         }
-        let is_ungrouped =
-            |live: &&Arc<LiveNode>| live.node.instance.as_ref().is_none_or(|id| unclaimed.contains_key(id));
         let is_read = nodes.failure().is_some() || (nodes.value().is_some() && state.is_complete());
         let cluster = Cluster {
             id: id.clone(),
-            ungrouped: nodes.map(|all| all.iter().filter(is_ungrouped).map(|live| live.node.clone()).collect()),
+            ungrouped: nodes.map(|_| members.ungrouped.clone()),
             pending,
             pods: nodes.and_then(|_| state.pods.clone()),
             complete: is_read && !inputs.pools.is_awaited,
             pools_unlisted: inputs.pools.unlisted.clone(),
             polled: state.polled,
         };
-        Self { inputs, cluster: Arc::new(cluster), groups }
+        Self { inputs, members, cluster: Arc::new(cluster), groups }
     }
 
     /// The group as it was polled, and as it was joined.

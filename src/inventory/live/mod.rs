@@ -5,6 +5,7 @@
 mod context;
 mod feed;
 mod join;
+mod members;
 #[cfg(test)]
 mod pool_tests;
 mod pools;
@@ -13,7 +14,7 @@ mod tests;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use jiff::Timestamp;
 use tokio::sync::{Notify, watch};
@@ -29,8 +30,9 @@ use crate::k8s::GREETING_TIMEOUT;
 
 /// A private endpoint is ordinary, so a command that reads once does not wait long for it.
 const CONNECT_ONCE: Duration = Duration::from_secs(3);
-const REST_PER_WORK: u32 = 9;
-const LONGEST_REST: Duration = Duration::from_millis(500);
+/// Each pass looks at every cluster, so the more there are, the more of their changes it waits for.
+const GATHER_PER_CLUSTER: Duration = Duration::from_millis(5);
+const LONGEST_GATHER: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum KubernetesMode {
@@ -159,16 +161,14 @@ impl Overlay {
         let mut task = JoinSet::new();
         task.spawn(async move {
             loop {
+                let gather = (GATHER_PER_CLUSTER * self.joined.len() as u32).min(LONGEST_GATHER);
                 tokio::select! {
                     changed = polled.changed() => if changed.is_err() { return },
                     changed = ordered.changed() => if changed.is_err() { return },
-                    () = self.changed.notified() => {}
+                    () = async { self.changed.notified().await; tokio::time::sleep(gather).await } => {}
                 }
                 let (latest, orders) = (polled.borrow_and_update().clone(), ordered.borrow_and_update().clone());
-                let started = Instant::now();
                 sender.send_replace(self.lay_over(&latest, &orders));
-                // Each pass looks at every cluster, so in a large fleet their changes are taken together.
-                tokio::time::sleep((started.elapsed() * REST_PER_WORK).min(LONGEST_REST)).await;
             }
         });
         (ClusterLayer { orders, _task: task }, snapshots)

@@ -149,7 +149,7 @@ impl ClusterState {
     /// The unschedulable pods by workload. `groups` has each group with the templates of the nodes that it has.
     pub fn pending_pods(
         &self,
-        groups: &[(&Group, Vec<&NodeTemplate>)],
+        groups: &[(&Group, &[Arc<NodeTemplate>])],
         catalogue: &Catalogue,
     ) -> KubeReading<Vec<Arc<PendingPods>>> {
         self.unschedulable.map(|pods| {
@@ -198,13 +198,8 @@ impl ClusterState {
 }
 
 /// A node for each template in each of the group's zones, with the room that its DaemonSets would leave.
-fn new_nodes(group: &Group, own: &[&NodeTemplate], daemons: &[Arc<Pod>], catalogue: &Catalogue) -> Vec<Node> {
-    let mut templates: Vec<NodeTemplate> = Vec::new();
-    for template in own {
-        if !templates.contains(template) {
-            templates.push((*template).clone());
-        }
-    }
+fn new_nodes(group: &Group, own: &[Arc<NodeTemplate>], daemons: &[Arc<Pod>], catalogue: &Catalogue) -> Vec<Node> {
+    let mut templates: Vec<NodeTemplate> = own.iter().map(|it| NodeTemplate::clone(it)).collect();
     match &group.backing {
         Backing::Asg(backing) if templates.is_empty() => {
             for instance_type in backing.listed().unwrap_or_default().iter() {

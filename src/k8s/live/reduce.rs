@@ -1,5 +1,6 @@
 //! From the API's objects to the few fields that are shown. Heartbeats are left out, so a quiet cluster wakes nothing.
 
+use std::borrow::Cow;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use jiff::Timestamp;
@@ -81,11 +82,18 @@ fn condition(it: &core::NodeCondition) -> Condition {
     let wanted = if it.type_.ends_with("Ready") { "True" } else { "False" };
     let message = it.message.as_ref().or(it.reason.as_ref());
     Condition {
-        name: it.type_.clone(),
-        status: it.status.clone(),
+        name: without_copy(&it.type_),
+        status: without_copy(&it.status),
         since: it.last_transition_time.as_ref().map(|time| time.0),
         problem: if it.status == wanted { None } else { Some(message.cloned().unwrap_or_default()) },
     }
+}
+
+/// Every node has these words, and copies of them would be a third of its size.
+fn without_copy(word: &str) -> Cow<'static, str> {
+    const USUAL: [&str; 7] =
+        ["True", "False", "Ready", "MemoryPressure", "DiskPressure", "PIDPressure", "NetworkUnavailable"];
+    USUAL.into_iter().find(|usual| *usual == word).map_or_else(|| word.to_owned().into(), Cow::Borrowed)
 }
 
 fn is_spot(labels: &Tags) -> Option<bool> {

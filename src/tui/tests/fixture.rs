@@ -165,7 +165,8 @@ fn joined(group: Group) -> Group {
         };
         (instance.id.clone(), Arc::new(node))
     };
-    let seen = InCluster { nodes: group.in_service().enumerate().map(node).collect(), ..InCluster::default() };
+    let seen =
+        InCluster { nodes: Arc::new(group.in_service().enumerate().map(node).collect()), ..InCluster::default() };
     Group { kubernetes: KubeReading::Read(Arc::new(seen)), ..group }
 }
 

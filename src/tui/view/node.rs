@@ -113,7 +113,7 @@ fn conditions(app: &App, node: &KubeNode, width: usize) -> Vec<Line> {
                 let lead = span(format!("✖ {name} {status}{age} "), theme.failing);
                 lines.extend(hang(lead, problem, Style::new(), width));
             }
-            None if status == "True" => fine.insert(0, name.clone()),
+            None if status == "True" => fine.insert(0, name.to_string()),
             None => fine.push(format!("no {name}")),
         }
     }

@@ -100,7 +100,8 @@ fn columns(app: &App, width: usize) -> Vec<(Column, usize)> {
     }
     for (column, share) in shares {
         // Room for `m4.large ≠ declared`, which the bar beside it gives up.
-        let least = if column == Column::Asked && free >= 35 { 19 } else { 0 };
+        let wanted = if totals.any_asg_differs { 21 } else { 19 };
+        let least = if column == Column::Asked && free >= wanted + 16 { wanted } else { 0 };
         let own = (free * share / total).max(least);
         (free, total) = (free - own, total - share);
         columns.push((column, own));
