@@ -20,3 +20,4 @@ pub mod sim;
 mod test_tools;
 mod text;
 mod tui;
+mod wrap;

@@ -6,8 +6,6 @@ use std::error::Error;
 use std::fmt::Display;
 
 use jiff::Timestamp;
-use textwrap::core::Word;
-use textwrap::{Options, WordSeparator, WordSplitter};
 
 /// Whether a terminal would act on the character, or reorder the text around it.
 pub fn is_unsafe(c: char) -> bool {
@@ -60,8 +58,8 @@ pub fn did_you_mean<'a>(typed: &str, choices: impl IntoIterator<Item = &'a str>)
     nearest(typed, close).map_or_else(String::new, |choice| format!(" Did you mean {choice}?"))
 }
 
-/// Whether `typed` is a part of `choice`, or a slip or two away from it or from its first words. The two halves of
-/// `CLUSTER/GROUP` are judged apart, so that a long cluster name does not make all its groups look alike.
+/// Whether `typed` is a part of `choice`, the starts of its words, or a slip or two away from it or from its first words.
+/// The halves of `CLUSTER/GROUP` are judged apart, so that a long cluster name does not make all its groups look alike.
 fn is_close(typed: &str, choice: &str) -> bool {
     if let (Some(typed), Some(choice)) = (typed.split_once('/'), choice.split_once('/')) {
         return typed.1 == choice.1 || (is_close(typed.0, choice.0) && is_close(typed.1, choice.1));
@@ -69,61 +67,14 @@ fn is_close(typed: &str, choice: &str) -> bool {
     let length = typed.chars().count();
     let is_slip = |meant: &str| strsim::damerau_levenshtein(typed, meant) <= (length / 4).clamp(1, 3);
     let mut first_words = choice.match_indices('-').map(|(at, _)| &choice[..at]);
-    is_slip(choice) || (length >= 3 && (choice.contains(typed) || first_words.any(is_slip)))
+    let mut words = choice.split('-');
+    let is_clipped =
+        typed.contains('-') && typed.split('-').all(|start| start.len() > 1 && words.any(|it| it.starts_with(start)));
+    is_slip(choice) || is_clipped || (length >= 3 && (choice.contains(typed) || first_words.any(is_slip)))
 }
 
 pub fn join(items: impl IntoIterator<Item = impl Display>, separator: &str) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
-}
-
-/// A table's cell breaks between words, and within a name after a `/` or a `-`.
-pub fn wrap_cell(cell: &str, width: usize) -> Vec<Cow<'_, str>> {
-    fn pieces(cell: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
-        Box::new(cell.split_inclusive([' ', '/', '-']).map(Word::from))
-    }
-    let options = Options::new(width.max(1)).word_separator(WordSeparator::Custom(pieces));
-    textwrap::wrap(cell, options.word_splitter(WordSplitter::NoHyphenation))
-}
-
-/// Lines that hang from `indent`. A command in backticks stays on one line, or else its lines end in a backslash: half
-/// of one, pasted without its `--profile`, would act on another account.
-pub fn wrap_paragraph(indent: &str, words: &str, width: usize) -> Vec<String> {
-    const NO_BREAK: &str = "\u{a0}";
-    let hanging = " ".repeat(indent.chars().count() + 2);
-    let (parts, mut tied) = (Vec::from_iter(words.split('`')), Vec::new());
-    let is_command = |index: usize| index % 2 == 1 && index + 1 < parts.len();
-    let mut room = width;
-    for (index, part) in parts.iter().enumerate() {
-        let is_command = is_command(index);
-        let fits = hanging.len() + part.chars().count() + "``.".len() <= width;
-        if is_command && !fits {
-            room = width.saturating_sub(" \\".len());
-        }
-        // A simulated command's `#` stays with its program.
-        tied.push(if is_command && fits {
-            part.replace(' ', NO_BREAK)
-        } else {
-            part.replacen("# ", &format!("#{NO_BREAK}"), 1)
-        });
-    }
-    let options = Options::new(room).initial_indent(indent).subsequent_indent(&hanging).break_words(false);
-    let tied = tied.join("`");
-    let mut backticks = 0;
-    let finish = |line: Cow<str>| {
-        let open_command = |backticks: usize| parts.get(backticks).filter(|_| is_command(backticks));
-        let continued = open_command(backticks);
-        backticks += line.matches('`').count();
-        let mut line = line.replace(NO_BREAK, " ");
-        // A backslash does not continue a comment, as which the demo prints other programs' commands.
-        if continued.is_some_and(|command| command.starts_with("# ")) {
-            line.insert_str(hanging.len(), "# ");
-        }
-        if open_command(backticks).is_some_and(|command| !command.starts_with("# ")) {
-            line += " \\";
-        }
-        line
-    };
-    textwrap::wrap(&tied, options.word_splitter(WordSplitter::NoHyphenation)).into_iter().map(finish).collect()
 }
 
 /// Where a list of names stands.
@@ -227,13 +178,8 @@ mod tests {
     }
 
     #[test]
-    fn a_wrapped_command_can_still_be_pasted() {
-        let fix = "Let it grow with `nodedrift scale a/b --profile prod`. A ` alone is no command.";
-        let whole = ["Let it grow with", "  `nodedrift scale a/b --profile prod`.", "  A ` alone is no command."];
-        assert_eq!(wrap_paragraph("", fix, 40), whole);
-        let cut = ["Let it grow with `nodedrift \\", "  scale a/b --profile prod`.", "  A ` alone is no command."];
-        assert_eq!(wrap_paragraph("", fix, 30), cut);
-        assert_eq!(wrap_paragraph("", fix, usize::MAX), [fix]);
-        assert_eq!(wrap_paragraph("", "`# kubectl edit nodepool e2e`", 20), ["`# kubectl edit", "  # nodepool e2e`"]);
+    fn a_name_as_a_narrow_table_has_it_leads_to_the_whole() {
+        let whole = ["acme-production-payments/checkout-2026", "acme-staging-payments/checkout-2026"];
+        assert_eq!(did_you_mean("prod-paym/checkout", whole), format!(" Did you mean {}?", whole[0]));
     }
 }

@@ -13,7 +13,7 @@ use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
 use crate::fleet::{Group, GroupId, GroupName, ShortNames, Verdict};
-use crate::text;
+use crate::{text, wrap};
 
 static ASCII: AtomicBool = AtomicBool::new(false);
 /// The first write to stdout that failed.
@@ -96,19 +96,22 @@ pub fn is_too_wide<const N: usize>(rows: &[[String; N]]) -> bool {
     room < usize::MAX && columns(rows).iter().any(|row| row.concat().trim_end().width() > room)
 }
 
-/// The rows with the fullest names for their groups that the terminal has room for, or else with the briefest.
-pub fn with_names_that_fit<'a, const N: usize>(
+/// The fullest way of naming the groups with which the terminal has room for the rows, or else the briefest.
+pub fn naming_that_fits<'a, const N: usize>(
     groups: impl Iterator<Item = &'a GroupId>,
     rows: impl Fn(&dyn Fn(&Group) -> GroupName) -> Vec<[String; N]>,
-) -> Vec<[String; N]> {
+) -> impl Fn(&Group) -> GroupName {
     let names = ShortNames::among(groups);
-    let fitting = |name_of: &dyn Fn(&Group) -> GroupName| Some(rows(name_of)).filter(|rows| !is_too_wide(rows));
-    (fitting(&|group| group.name.clone()).or_else(|| fitting(&|group| names.of(group))))
-        .unwrap_or_else(|| rows(&|group| names.briefest(group)))
+    let fuller: [fn(&ShortNames, &Group) -> GroupName; 2] = [|_, group| group.name.clone(), ShortNames::of];
+    let fits = |naming: &fn(&ShortNames, &Group) -> GroupName| {
+        line_width() == usize::MAX || !is_too_wide(&rows(&|group| naming(&names, group)))
+    };
+    let naming = fuller.into_iter().find(fits).unwrap_or(ShortNames::briefest);
+    move |group| naming(&names, group)
 }
 
 pub fn paragraph(indent: &str, words: &str) {
-    text::wrap_paragraph(indent, &printable(words), line_width()).iter().for_each(line);
+    wrap::paragraph(indent, &printable(words), line_width()).iter().for_each(line);
 }
 
 /// Pads each cell to its column's width, two spaces apart. An empty column takes no room.
@@ -131,13 +134,13 @@ pub fn table<const N: usize>(rows: &[[String; N]]) -> Vec<Vec<[String; N]>> {
     let fits = |most: &usize| widths.iter().map(|width| width.min(most) + 2).sum::<usize>() - 2 <= room;
     let widest = widths.into_iter().max().unwrap_or(0);
     let most = (NARROWEST..widest).rev().find(fits).filter(|_| !fits(&widest)).unwrap_or(widest);
-    let wrap = |row: &[String; N]| -> Vec<[String; N]> {
-        let cells = row.each_ref().map(|cell| text::wrap_cell(cell, most));
+    let wrap_row = |row: &[String; N]| -> Vec<[String; N]> {
+        let cells = row.each_ref().map(|cell| wrap::cell(cell, most));
         let height = cells.iter().map(Vec::len).max().unwrap_or(0);
         let line = |at: usize| cells.each_ref().map(|cell| cell.get(at).map(ToString::to_string).unwrap_or_default());
         (0..height).map(line).collect()
     };
-    let wrapped: Vec<_> = rows.iter().map(wrap).collect();
+    let wrapped: Vec<_> = rows.iter().map(wrap_row).collect();
     let mut lines = columns(&wrapped.concat()).into_iter();
     wrapped.iter().map(|row| lines.by_ref().take(row.len()).collect()).collect()
 }
@@ -161,7 +164,7 @@ pub fn json(value: &impl Serialize) {
 
 pub fn error(words: impl Display) {
     let width = if io::stderr().is_terminal() { terminal_width() } else { usize::MAX };
-    for line in text::wrap_paragraph("", &format!("nodedrift: {}", printable(words)), width) {
+    for line in wrap::paragraph("", &format!("nodedrift: {}", printable(words)), width) {
         let _ = writeln!(io::stderr(), "{line}");
     }
 }

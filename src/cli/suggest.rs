@@ -57,7 +57,7 @@ pub async fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
 }
 
 fn print_table(group: &Group, backing: &AsgGroup, list: &TypeList, suggestions: &[Suggestion]) {
-    let zones = group.zones.join(", ");
+    let zones = if group.zones.is_empty() { "the first type's zones".into() } else { group.zones.join(", ") };
     let Some(best) = suggestions.first() else {
         return out::line(format_args!("No other type matches the first of {list} in all of {zones}."));
     };

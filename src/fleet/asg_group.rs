@@ -296,7 +296,7 @@ impl AsgGroup {
 
     /// Whether a launch since then names no instance, so that only EC2 can tell which instances are new.
     pub fn has_unnamed_launch(&self, since: Timestamp) -> bool {
-        let is_unnamed = |it: &Activity| it.is_launch() && !it.failed() && !it.description.contains("i-");
+        let is_unnamed = |it: &Activity| it.is_launch() && !it.failed() && it.instance().is_none();
         self.known_activities().into_iter().any(|it| it.started_at > since && is_unnamed(it))
     }
 

@@ -102,6 +102,8 @@ pub struct InCluster {
     pub removed: BTreeMap<InstanceId, Timestamp>,
     /// The pods that a new node of this group could take.
     pub pending: KubeReading<Vec<Arc<PendingPods>>>,
+    /// Whether there are others, of which that cannot be told.
+    pub has_undecided_pods: bool,
     /// Why Cluster Autoscaler avoids the group, if it does. The text is empty where it gives no cause.
     pub backoff: KubeReading<Option<String>>,
 }
@@ -152,12 +154,15 @@ pub struct Condition {
     pub problem: Option<String>,
 }
 
+/// Whether an agent lifts the taint once it works on a new node.
+pub fn is_start_up_taint(key: &str) -> bool {
+    key.ends_with("/agent-not-ready") || key == "node.cloudprovider.kubernetes.io/uninitialized"
+}
+
 impl KubeNode {
     /// What keeps pods off the node or from working on it, Ready or not: `DiskPressure`.
     pub fn impairment(&self) -> Option<String> {
         const IMPAIRING: [&str; 4] = ["NetworkUnavailable", "DiskPressure", "MemoryPressure", "PIDPressure"];
-        // Each is lifted by an agent once that works on the node.
-        const START_UP_TAINTS: [&str; 2] = ["/agent-not-ready", "node.cloudprovider.kubernetes.io/uninitialized"];
         let of_conditions = self.conditions.iter().find_map(|it| match (it.name.strip_suffix("Ready"), &*it.status) {
             (None, "True") if IMPAIRING.contains(&&*it.name) => Some(it.name.to_string()),
             // EKS's node monitoring agent has NetworkingReady, StorageReady and the like.
@@ -165,8 +170,7 @@ impl KubeNode {
             _ => None,
         });
         let mut taint_keys = self.taints.iter().filter_map(|taint| taint.split(['=', ':']).next());
-        let is_start_up = |key: &&str| START_UP_TAINTS.iter().any(|end| key.ends_with(end));
-        of_conditions.or_else(|| taint_keys.find(is_start_up).map(str::to_owned))
+        of_conditions.or_else(|| taint_keys.find(|key| is_start_up_taint(key)).map(str::to_owned))
     }
 
     /// The kubelet's reason for not being Ready, if it gives one.

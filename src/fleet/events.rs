@@ -31,6 +31,11 @@ impl Activity {
         self.status == ActivityStatus::Successful
     }
 
+    /// The id of the instance that it names.
+    pub fn instance(&self) -> Option<&str> {
+        message_words(&self.description).find(|word| word.starts_with("i-"))
+    }
+
     /// Why a launch failed.
     pub fn failure(&self) -> Option<LaunchFailure> {
         if !(self.is_launch() && self.failed()) {

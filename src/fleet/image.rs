@@ -12,6 +12,7 @@ pub struct Image {
     pub created_at: Option<Timestamp>,
     pub windows: bool,
     pub lacks_ena: bool,
+    pub read_at: Timestamp,
 }
 
 impl Image {

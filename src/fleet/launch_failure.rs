@@ -112,7 +112,15 @@ const SIGNS: &[(LaunchFailure, &[&str])] = {
         (Reservation, &["reservation", "capacity block", "capacity-block"]),
         (SpotPrice, &["spot request price", "spotmaxpricetoolow"]),
         (SpotCapacity, &["no spot capacity"]),
-        (Capacity, &["insufficientinstancecapacity", "do not have sufficient", "insufficient capacity"]),
+        (
+            Capacity,
+            &[
+                "insufficientinstancecapacity",
+                "do not have sufficient",
+                "insufficient capacity",
+                "insufficientreservedinstancecapacity",
+            ],
+        ),
         (SpotCapacity, &["unfulfillablecapacity", "unable to fulfill capacity", "no capacity available"]),
         (Zone, &["not supported in your requested availability zone"]),
         (ZoneClosed, &["availability zone is no longer supported", "availability zone is currently constrained"]),

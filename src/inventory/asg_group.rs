@@ -5,14 +5,16 @@ use std::hash::Hash;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use futures::future::join_all;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use tokio::sync::OnceCell;
 
 use crate::aws::Aws;
 use crate::fleet::{
-    Asg, AsgGroup, AwsError, Group, GroupId, GroupName, Image, Kind, Manager, Reading, Template, TemplateRef,
+    Asg, AsgGroup, AwsError, Group, GroupId, GroupName, Image, Kind, Lifecycle, Manager, Reading, Template, TemplateRef,
 };
 use crate::rules::GRACE;
+
+const IMAGE_LASTS: SignedDuration = SignedDuration::from_hours(1);
 
 /// How much of a group to read, each level including the one before.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -151,7 +153,9 @@ pub(super) async fn complete(aws: &Aws, group: &mut AsgGroup, depth: Depth, shar
     let Some(asg) = group.asg.value().cloned().flatten() else { return };
     let detailed = depth >= Depth::Details;
     let needs_facts = needs_instance_facts(group, &asg) || needs_launch_times(group);
-    let explained = asg.is_short() && !detailed && group.has_recent_launch();
+    // A hook may have abandoned the launch before, longer ago than the region's activities reach.
+    let is_hooked = asg.instances.iter().any(|instance| instance.state == Lifecycle::PendingWait);
+    let explained = asg.is_short() && !detailed && !is_hooked && group.has_recent_launch();
     tokio::join!(
         read_if(detailed || (asg.is_short() && !explained), &mut group.activities, aws.activities(&asg.name)),
         read_if(detailed || needs_facts, &mut group.instance_facts, aws.instance_facts(&asg.name)),
@@ -187,7 +191,7 @@ async fn read_launch_settings(aws: &Aws, group: &mut AsgGroup, shared: &SharedRe
     read_if(name.is_some(), &mut group.launch_configuration, read).await;
 }
 
-/// An image never changes, so only new ones are asked about.
+/// An image never changes, but it may be deregistered.
 async fn read_images(
     aws: &Aws,
     group: &AsgGroup,
@@ -195,7 +199,8 @@ async fn read_images(
 ) -> Result<BTreeMap<String, Option<Image>>, AwsError> {
     let mut images = BTreeMap::new();
     for id in group.image_ids() {
-        let image = match group.images.value().and_then(|known| known.get(id)?.as_ref()) {
+        let known = group.images.value().and_then(|known| known.get(id)?.as_ref());
+        let image = match known.filter(|it| Timestamp::now().duration_since(it.read_at).abs() < IMAGE_LASTS) {
             Some(known) => Some(known.clone()),
             None => shared.images.get(id.to_owned(), read_image(aws, group, id)).await?,
         };
@@ -238,5 +243,6 @@ fn needs_instance_facts(group: &AsgGroup, asg: &Asg) -> bool {
 }
 
 pub(super) fn needs_launch_times(group: &AsgGroup) -> bool {
-    group.has_unnamed_launch(Timestamp::now() - GRACE)
+    group.recent_activities.error().is_some_and(AwsError::is_lasting)
+        || group.has_unnamed_launch(Timestamp::now() - GRACE)
 }

@@ -105,7 +105,7 @@ impl Need {
     pub fn meaning(self) -> &'static str {
         match self {
             Self::DeleteOld => "delete the old group",
-            Self::AssumeDrained => "take the nodes that cannot be seen as drained",
+            Self::AssumeDrained => "treat the nodes as drained without checking",
             Self::EvictBarePods => "evict pods that no controller will recreate",
             Self::EvictLocalData => "evict pods whose local data will be lost",
             Self::EvictProtected => "evict work that asks not to be disturbed",

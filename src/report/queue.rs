@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Line, Section, Tone, Topic, plan};
-use crate::change::{ByKind, Plan, Status};
-use crate::fleet::{GroupId, InstanceType};
+use crate::change::{ByKind, Check, CheckCode, Plan, Status};
+use crate::fleet::{GroupId, GroupName, InstanceType};
 use crate::journal::Route;
 use crate::text::{self, Listing};
 
@@ -40,13 +40,13 @@ pub fn accounts<'a>(groups: impl IntoIterator<Item = &'a GroupId>) -> String {
 }
 
 /// The summary, the checks that were raised and the costs. The table goes after the first.
-pub fn sections(all: &[&Plan]) -> Vec<Section> {
+pub fn sections(all: &[&Plan], name_of: &dyn Fn(&Plan) -> GroupName) -> Vec<Section> {
     let plans: Vec<&Plan> = all.iter().copied().filter(|plan| !plan.unchanged).collect();
     let costs =
-        plans.iter().filter_map(|plan| Some(Line::plain(format!("{}: {}", plan.group.name, plan.cost.as_ref()?))));
+        plans.iter().filter_map(|plan| Some(Line::plain(format!("{}: {}", name_of(plan), plan.cost.as_ref()?))));
     let sections = [
         Section::new(Topic::Summary, "Plan", summary(all, &plans)),
-        Section::new(Topic::Checks, "Checks", checks(&plans)),
+        Section::new(Topic::Checks, "Checks", checks(&plans, name_of)),
         Section::new(Topic::Comparison, "Cost", costs.collect()),
     ];
     sections.into_iter().filter(|section| !section.lines.is_empty()).collect()
@@ -84,7 +84,7 @@ fn summary(all: &[&Plan], plans: &[&Plan]) -> Vec<Line> {
     };
     let in_place = plans.iter().filter(|plan| plan.route == Route::Asg);
     if let stale @ 1.. = in_place.map(stale_nodes).sum() {
-        nodes += &format!("; {stale} will keep running a type that was taken out");
+        nodes += &format!("; {stale} will run a type that is not listed");
     }
     lines.push(Line::plain(nodes).labelled("nodes"));
     let clones = plans.iter().filter_map(|plan| Some(format!("{}/{}", plan.group.id.cluster, plan.new_name()?)));
@@ -101,13 +101,18 @@ fn summary(all: &[&Plan], plans: &[&Plan]) -> Vec<Line> {
 }
 
 /// What several groups' checks say alike is said once. Blocks come first, and name every group.
-fn checks(plans: &[&Plan]) -> Vec<Line> {
+fn checks(plans: &[&Plan], name_of: &dyn Fn(&Plan) -> GroupName) -> Vec<Line> {
     let mut raised: Vec<(Line, Vec<String>)> = Vec::new();
     for plan in plans {
-        for line in plan.checks.iter().filter(|check| check.status != Status::Pass).map(plan::check_line) {
+        // A route that cannot work leaves no list, which is no second fault.
+        let has_wrong_route = plan.blocking().any(|check| check.code == CheckCode::WrongRoute);
+        let is_told =
+            |check: &&Check| check.status != Status::Pass && !(has_wrong_route && check.code == CheckCode::EmptyList);
+        for mut line in plan.checks.iter().filter(is_told).map(plan::check_line) {
+            line.text = line.text.replace(&format!(": {} ", plan.group.id), ": it ");
             match raised.iter_mut().find(|(said, _)| *said == line) {
-                Some((_, names)) => names.push(plan.group.name.to_string()),
-                None => raised.push((line, vec![plan.group.name.to_string()])),
+                Some((_, names)) => names.push(name_of(plan).to_string()),
+                None => raised.push((line, vec![name_of(plan).to_string()])),
             }
         }
     }

@@ -17,7 +17,7 @@ pub fn cause(row: &Row) -> String {
         Code::LaunchFailing => launch_failure(row).unwrap_or("launches fail"),
         Code::LaunchSuspended => "launches suspended",
         Code::AtMaximum => "at maximum, pods pending",
-        Code::NotJoined => "node did not join",
+        Code::NotJoined => "node not joined",
         Code::NotReady => "node NotReady",
         Code::NotOffered => "type not in every zone",
         Code::AmiMismatch => "AMI mismatch",

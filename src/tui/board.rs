@@ -82,10 +82,12 @@ impl Tracked {
     }
 
     /// Whether a word of the filter holds. `!word` holds where `word` does not.
-    pub fn matches(&self, word: &str) -> bool {
+    pub fn matches(&self, word: &str, names: &ShortNames) -> bool {
+        let is_in_row = |word: &str| names.briefest(self.group()).to_string().to_lowercase().contains(word);
+        let mentions = |word: &str| self.mentions(word) || is_in_row(word);
         match word.strip_prefix('!') {
-            Some(unwanted) => unwanted.is_empty() || !self.mentions(unwanted),
-            None => self.mentions(word),
+            Some(unwanted) => unwanted.is_empty() || !mentions(unwanted),
+            None => mentions(word),
         }
     }
 

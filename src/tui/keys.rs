@@ -292,7 +292,7 @@ pub const BINDINGS: &[Binding] = {
         bind(Confirming, &[Ctrl('o')], A::Allow(Need::EvictLocalData), "", "allow evicting pods with local data"),
         bind(Confirming, &[Ctrl('g')], A::Allow(Need::EvictProtected), "", "allow evicting protected pods and Jobs"),
         bind(Confirming, &[Ctrl('n')], A::Allow(Need::StopWithNode), "", "let pods that come back stop with their node"),
-        bind(Confirming, &[Ctrl('t')], A::Allow(Need::AssumeDrained), "", "take nodes that cannot be seen as drained"),
+        bind(Confirming, &[Ctrl('t')], A::Allow(Need::AssumeDrained), "", "treat the nodes as drained without checking"),
         bind(Confirming, &[Ctrl('k')], A::Allow(Need::TakeOver), "", "take the change from whoever is running it"),
         bind(Plan, &[Ctrl('x')], A::IgnoreChecks, "ignore check", "override the blocks that can be; it is recorded"),
         bind(Plan, &[Code(F(2))], A::NameGroup, "name", "name the new group"),

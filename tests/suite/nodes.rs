@@ -48,7 +48,7 @@ fn an_instance_has_ten_minutes_to_join_and_be_ready() {
     account.run("nodes").exits(0).says("never joined").says("joining").says("starting");
 
     account.sim.inject(Fault::on("autoscaling:DescribeScalingActivities", Effect::Deny));
-    account.run("check").exits(0).says("Skipped not-joined");
+    assert_eq!(codes(&account.run("check -o json").exits(1).group("prod/late")), ["not-joined"]);
 }
 
 #[test]
@@ -73,10 +73,18 @@ fn instances_that_are_replaced_before_they_join_are_not_ok() {
             { type = "m5.large", age = "19m", never_join = true }, { type = "m5.large", age = "4m", never_join = true },
         ] }]"#,
     );
-    account.sim.with(|world| {
+    let gone = account.sim.with(|world| {
         let asg = world.asg("prod/web").unwrap();
-        asg.instances.remove(0);
+        let gone = asg.instances.remove(0);
         asg.desired = 1;
+        gone.id
+    });
+    account.run("check").exits(0).never_says("not-joined");
+    account.sim.with(|world| {
+        let activities = &mut world.asg("prod/web").unwrap().activities;
+        let mut ending = activities.iter().max_by_key(|it| it.started).unwrap().clone();
+        ending.description = format!("Terminating EC2 instance: {gone}");
+        activities.push_front(ending);
     });
     account.run("check").exits(0).says("warn not-joined").says("launched 19m ago is gone already");
 }

@@ -159,6 +159,7 @@ impl Aws {
                 created_at: image.creation_date().and_then(|date| date.parse().ok()),
                 windows: image.platform().is_some_and(|it| it.as_str().eq_ignore_ascii_case("windows")),
                 lacks_ena: image.ena_support == Some(false),
+                read_at: jiff::Timestamp::now(),
             })
         }))
     }

@@ -162,7 +162,7 @@ pub struct Retire {
 /// The choices that only `resume` and `abort` take.
 #[derive(Debug, clap::Args)]
 pub struct Vouch {
-    /// Take nodes that cannot be seen as drained. It never overrides pods that can be seen
+    /// Treat nodes as drained where they cannot be checked. It never overrides pods that can be seen
     #[arg(long)]
     assume_drained: bool,
     /// Go on though a colleague is running the change on another host, and stop their run

@@ -165,8 +165,6 @@ fn cut_off_earlier(context: &Context, plans: &Plans) -> Option<Queue> {
 
 fn show(plans: &Plans, output: &mut Output) {
     let all: Vec<&Plan> = plans.plans.iter().collect();
-    let mut sections = report::queue::sections(&all);
-    sections.extend(plans.source.as_ref().map(Section::of_source));
     let is_spread = all.windows(2).any(|pair| place(pair[0]) != place(pair[1]));
     let named = |name_of: &dyn Fn(&Group) -> GroupName| {
         let row = |plan: &&Plan| {
@@ -176,9 +174,12 @@ fn show(plans: &Plans, output: &mut Output) {
         };
         [report::queue::HEADINGS.map(String::from)].into_iter().chain(all.iter().map(row)).collect()
     };
-    let rows = out::with_names_that_fit(all.iter().map(|plan| &plan.group.id), named);
+    let name_of = out::naming_that_fits(plans.plans.iter().map(|plan| &plan.group.id), named);
+    let rows = named(&name_of);
+    let mut sections = report::queue::sections(&all, &|plan| name_of(&plan.group));
+    sections.extend(plans.source.as_ref().map(Section::of_source));
     output.source(plans.source.clone(), plans.file_errors.clone());
-    output.add_with_table("plans", all.into_iter().map(output::plan_json).collect(), sections, &rows);
+    output.add_with_table("plans", all.iter().copied().map(output::plan_json).collect(), sections, &rows);
 }
 
 fn place(plan: &Plan) -> String {

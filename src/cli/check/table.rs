@@ -18,7 +18,7 @@ pub fn print(report: &Report) {
         };
         std::iter::once(header.clone()).chain(report.fleet.rows.iter().map(cells)).collect()
     };
-    let rows = out::with_names_that_fit(report.fleet.rows.iter().map(|row| &row.group.id), named);
+    let rows = named(&out::naming_that_fits(report.fleet.rows.iter().map(|row| &row.group.id), named));
     let table = out::table(&rows);
     if let [header, rows @ ..] = &table[..]
         && !rows.is_empty()

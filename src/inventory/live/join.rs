@@ -103,6 +103,7 @@ impl Joined {
                     nodes: own.nodes.clone(),
                     removed: BTreeMap::new(),
                     pending: pending.map(|all| all.iter().filter(takes).cloned().collect()),
+                    has_undecided_pods: pending.value().into_iter().flatten().any(|pods| pods.undecided),
                     backoff: state.autoscalers.and_then(|all| backoff(all, group, now)),
                 };
                 let Some(before) = before.and_then(|(_, joined)| joined.kubernetes.value()) else {

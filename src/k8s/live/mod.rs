@@ -43,7 +43,7 @@ pub struct LiveCluster {
     volumes: Option<Watch<((String, String), NodeRule)>>,
     /// Started when a pod is unschedulable, since they take their share of any new node.
     daemons: Option<Watch<Pod>>,
-    /// For each namespace in which a pod is held by its rules about other pods.
+    /// For each namespace in which a pending pod has rules about other pods.
     neighbours: HashMap<String, Watch<Neighbour>>,
     pods: Option<Watch<KubePod>>,
     pools: LivePools,

@@ -10,7 +10,7 @@ use super::reduce::{CAPACITY_LABEL, GROUP_LABEL, TYPE_LABEL, UnschedulablePod};
 use super::topology::Occupancy;
 use crate::fleet::{
     AsgGroup, Backing, Catalogue, Group, Instance, InstanceType, KubeReading, Label, Lifecycle, Operator, PendingPods,
-    Pool, Tags, Taker, TypeSpec,
+    Pool, Tags, Taker, TypeSpec, is_start_up_taint,
 };
 use crate::k8s::node_state::{DRAIN_TAINTS, TAINT_KEY};
 use crate::k8s::resources::Resources;
@@ -25,8 +25,8 @@ const HINT: &str = "k8s.io/cluster-autoscaler/node-template/";
 /// What a new node would offer to the scheduler.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NodeTemplate {
-    labels: Tags,
-    taints: Vec<Taint>,
+    pub(super) labels: Tags,
+    pub(super) taints: Vec<Taint>,
     allocatable: Resources,
 }
 
@@ -41,6 +41,7 @@ impl NodeTemplate {
         ];
         node.labels.insert(HOSTNAME_LABEL.into(), NEW_NODE.into());
         node.taints.retain(|taint| !PASSING.iter().chain(&DRAIN_TAINTS).any(|start| taint.key.starts_with(start)));
+        node.taints.retain(|taint| !is_start_up_taint(&taint.key));
         Self { labels: node.labels, taints: node.taints, allocatable: node.allocatable }
     }
 
@@ -164,12 +165,12 @@ impl ClusterState {
             let new_nodes: Vec<_> =
                 groups.iter().map(|(group, own)| (*group, new_nodes(group, own, &self.daemons, catalogue))).collect();
             let nodes = self.nodes.value().into_iter().flatten();
-            let labels = nodes.map(|it| (it.node.name.as_str(), &it.template.labels)).collect();
+            let by_name = nodes.map(|it| (it.node.name.as_str(), &*it.template)).collect();
             let mut view = ClusterView { volumes: self.volumes.clone(), ..ClusterView::default() };
             let mut pending = Vec::new();
             for ((workload, _), pods) in workloads {
                 let Some(oldest) = pods.iter().min_by_key(|it| it.since) else { continue };
-                let (mut takers, rules) = (Vec::new(), self.occupancies(oldest, &labels));
+                let (mut takers, rules) = (Vec::new(), self.occupancies(oldest, &by_name));
                 let meets_rules =
                     |node: &&Node| rules.as_ref().is_some_and(|all| all.iter().all(|it| it.admits(&node.labels)));
                 for (group, nodes) in &new_nodes {
@@ -190,10 +191,10 @@ impl ClusterState {
     fn occupancies<'a>(
         &self,
         waiting: &'a UnschedulablePod,
-        labels: &HashMap<&'a str, &'a Tags>,
+        nodes: &HashMap<&'a str, &'a NodeTemplate>,
     ) -> Option<Vec<Occupancy<'a>>> {
         let neighbours = self.neighbours.get(&waiting.pod.namespace).and_then(KubeReading::value);
-        waiting.topology.as_ref()?.iter().map(|rule| Some(rule.occupancy(&waiting.pod, neighbours?, labels))).collect()
+        waiting.topology.as_ref()?.iter().map(|rule| Some(rule.occupancy(&waiting.pod, neighbours?, nodes))).collect()
     }
 }
 

@@ -145,7 +145,7 @@ pub struct UnschedulablePod {
     pub since: Option<Timestamp>,
     /// The scheduler's.
     pub reason: String,
-    /// Its rules about other pods, if the scheduler names one. `None` where they cannot be judged.
+    /// Its rules about other pods. `None` where the scheduler names one that cannot be judged.
     pub topology: Option<Vec<TopologyRule>>,
 }
 
@@ -170,7 +170,12 @@ pub fn unschedulable_pod(object: core::Pod) -> Option<UnschedulablePod> {
         ["pod affinity", "pod anti-affinity", "topology spread"].iter().any(|it| reason.contains(it));
     let (namespace, labels) =
         (object.metadata.namespace.as_deref()?, object.metadata.labels.clone().unwrap_or_default());
-    let topology = if names_other_pods { TopologyRule::all_of(spec, namespace, &labels) } else { Some(Vec::new()) };
+    // The scheduler names only the first thing that rules out each node, so the rules count whatever it says.
+    let topology = match TopologyRule::all_of(spec, namespace, &labels) {
+        _ if reason.contains("existing pods anti-affinity") => None,
+        None if !names_other_pods => Some(Vec::new()),
+        rules => rules,
+    };
     let pod = convert::pod(object)?;
     Some(UnschedulablePod { requests: amounts(&pod.requests), pod, since, reason, topology })
 }
@@ -196,13 +201,17 @@ mod tests {
     }
 
     #[test]
-    fn rules_about_other_pods_count_once_the_scheduler_names_one() {
-        let rules = |message: &str| {
-            let term = json!({ "topologyKey": "topology.kubernetes.io/zone", "labelSelector": {} });
+    fn rules_about_other_pods_count_unless_they_cannot_be_judged() {
+        let rules = |namespace: &str, message: &str| {
+            let term =
+                json!({ "topologyKey": "topology.kubernetes.io/zone", "labelSelector": {}, "namespaces": [namespace] });
             let apart = json!({ "requiredDuringSchedulingIgnoredDuringExecution": [term] });
-            pending(json!({ "affinity": { "podAntiAffinity": apart } }), message).unwrap().topology.unwrap().len()
+            Some(pending(json!({ "affinity": { "podAntiAffinity": apart } }), message).unwrap().topology?.len())
         };
-        assert_eq!((rules("2 node(s) didn't match pod anti-affinity rules"), rules("2 Insufficient cpu")), (1, 0));
+        assert_eq!(rules("shop", "2 Insufficient cpu"), Some(1));
+        assert_eq!(rules("other", "2 Insufficient cpu"), Some(0));
+        assert_eq!(rules("other", "2 node(s) didn't match pod anti-affinity rules"), None);
+        assert_eq!(rules("shop", "2 node(s) didn't satisfy existing pods anti-affinity rules"), None);
     }
 
     #[test]

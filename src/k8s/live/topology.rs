@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use k8s_openapi::api::core::v1 as core;
 
+use super::NodeTemplate;
 use crate::fleet::Tags;
 use crate::k8s::convert::label_selector;
 use crate::k8s::selector::{Requirement, Selector};
@@ -35,7 +36,7 @@ pub struct TopologyRule {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Demand {
-    Spread { max_skew: usize, min_domains: usize },
+    Spread { max_skew: usize, min_domains: usize, honours_affinity: bool, honours_taints: bool },
     Together,
     Apart,
 }
@@ -59,7 +60,9 @@ impl TopologyRule {
                 selector.0.extend(keys.filter_map(|key| Some(Requirement::one_of(key, [labels.get(key)?]))));
                 let [max_skew, min_domains] =
                     [spread.max_skew, spread.min_domains.unwrap_or(1)].map(|it| it.unsigned_abs() as usize);
-                let demand = Demand::Spread { max_skew, min_domains };
+                let honours_affinity = spread.node_affinity_policy.as_deref() != Some("Ignore");
+                let honours_taints = spread.node_taints_policy.as_deref() == Some("Honor");
+                let demand = Demand::Spread { max_skew, min_domains, honours_affinity, honours_taints };
                 rules.push(Self { key: spread.topology_key.clone(), selector, demand });
             }
         }
@@ -81,21 +84,24 @@ impl TopologyRule {
         Some(rules)
     }
 
-    /// `nodes` has the labels of each of the cluster's nodes.
+    /// `nodes` are the cluster's, by name.
     pub(super) fn occupancy<'a>(
         &'a self,
         pod: &Pod,
         neighbours: &[Arc<Neighbour>],
-        nodes: &HashMap<&'a str, &'a Tags>,
+        nodes: &HashMap<&'a str, &'a NodeTemplate>,
     ) -> Occupancy<'a> {
-        let domain_of = |name: &'a str, labels: &'a Tags| match self.demand {
-            // A spread leaves out the nodes that the pod could never use.
-            Demand::Spread { .. } if !pod.node_rule.admits(name, labels) => None,
+        let domain_of = |name: &'a str, node: &'a NodeTemplate| match self.demand {
+            // A spread may leave out the nodes that the pod could never use.
+            Demand::Spread { honours_affinity: true, .. } if !pod.node_rule.admits(name, &node.labels) => None,
+            Demand::Spread { honours_taints: true, .. } if node.taints.iter().any(|it| it.repels(&pod.tolerations)) => {
+                None
+            }
             _ if self.key == HOSTNAME_LABEL => Some(name),
-            _ => labels.get(&self.key).map(String::as_str),
+            _ => node.labels.get(&self.key).map(String::as_str),
         };
         let domains: HashMap<&str, &str> =
-            nodes.iter().filter_map(|(name, labels)| Some((*name, domain_of(name, labels)?))).collect();
+            nodes.iter().filter_map(|(name, node)| Some((*name, domain_of(name, node)?))).collect();
         let mut counts: BTreeMap<&str, usize> = domains.values().map(|domain| (*domain, 0)).collect();
         for neighbour in neighbours.iter().filter(|it| self.selector.matches(&it.labels)) {
             if let Some(domain) = domains.get(neighbour.node.as_str()) {
@@ -115,7 +121,7 @@ impl Occupancy<'_> {
             Demand::Apart => there == 0,
             // The first of a set of pods that keep together may go anywhere.
             Demand::Together => there > 0 || (self.selects_itself && self.counts.values().all(|count| *count == 0)),
-            Demand::Spread { max_skew, min_domains } => {
+            Demand::Spread { max_skew, min_domains, .. } => {
                 let fewest = self.counts.values().copied().min().filter(|_| self.counts.len() >= min_domains);
                 there + usize::from(self.selects_itself) <= fewest.unwrap_or(0) + max_skew
             }
@@ -128,16 +134,19 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::k8s::view::ZONE_LABEL;
+    use crate::k8s::selector::Taint;
+    use crate::k8s::view::{Node, ZONE_LABEL};
 
-    /// The zones in which a new node would do, given a node in a and b, and one pod of the workload in a.
+    /// The zones in which a new node would do, given a node in a, a tainted one in b, and one pod of the workload in a.
     fn zones(mut spec: Value) -> Option<String> {
         spec["containers"] = json!([]);
         let labels = Tags::from([("app".into(), "web".into())]);
         let rules = TopologyRule::all_of(&serde_json::from_value(spec).unwrap(), "shop", &labels)?;
         let in_zone =
             |zone: &str| Tags::from([(ZONE_LABEL.into(), zone.into()), (HOSTNAME_LABEL.into(), "new".into())]);
-        let (a, b) = (in_zone("a"), in_zone("b"));
+        let node = |zone, taints| NodeTemplate::like(Node { labels: in_zone(zone), taints, ..Node::default() });
+        let taint = Taint { key: "batch".into(), effect: "NoSchedule".into(), ..Taint::default() };
+        let (a, b) = (node("a", Vec::new()), node("b", vec![taint]));
         let nodes = HashMap::from([("first", &a), ("second", &b)]);
         let neighbours = [(labels.clone(), "first"), (Tags::new(), "second")]
             .map(|(labels, node)| Arc::new(Neighbour { labels, node: node.into() }));
@@ -165,5 +174,9 @@ mod tests {
             (spread["maxSkew"], spread["whenUnsatisfiable"]) = (json!(skew), json!(when));
             assert_eq!(zones(json!({ "topologySpreadConstraints": [spread] })).unwrap(), expected);
         }
+        let mut spread = term(ZONE_LABEL);
+        (spread["maxSkew"], spread["whenUnsatisfiable"]) = (json!(1), json!("DoNotSchedule"));
+        spread["nodeTaintsPolicy"] = json!("Honor");
+        assert_eq!(zones(json!({ "topologySpreadConstraints": [spread] })).unwrap(), "abc");
     }
 }

@@ -100,15 +100,20 @@ fn on_their_way(case: &mut Case<'_>, instances: &[&InstanceId]) {
     case.report(finding);
 }
 
-/// When an instance was launched that lasted under half an hour, if the latest has had the usual time to join.
+/// When the instance was launched that the latest replaces, if it did not last and the latest has had time to join.
 fn relaunched_at(case: &Case<'_>) -> Option<Timestamp> {
     const JOINING_TAKES: SignedDuration = SignedDuration::from_mins(3);
+    const REPLACING_TAKES: SignedDuration = SignedDuration::from_mins(2);
     let Backing::Asg(backing) = &case.group.backing else { return None };
-    let launches = backing.known_activities().into_iter().filter(|it| it.is_launch() && it.succeeded());
-    let ages: Vec<_> = launches.map(|it| (it, case.now.duration_since(it.started_at))).collect();
-    let is_gone = |launch: &Activity| !case.group.instances().iter().any(|it| launch.description.contains(&*it.id));
-    let (earlier, _) = ages.iter().find(|(launch, age)| (GRACE..=RECENT).contains(age) && is_gone(launch))?;
-    if ages.first()?.1 >= JOINING_TAKES { Some(earlier.started_at) } else { None }
+    let (activities, age) = (backing.known_activities(), |it: &Activity| case.now.duration_since(it.started_at));
+    let mut launches = activities.iter().filter(|it| it.is_launch() && it.succeeded());
+    let latest = launches.next().filter(|latest| age(latest) >= JOINING_TAKES)?;
+    let is_replaced =
+        |it: &&Activity| it.description.starts_with("Terminating") && (age(it) - age(latest)).abs() <= REPLACING_TAKES;
+    let replaced: Vec<_> = activities.iter().copied().filter(is_replaced).filter_map(Activity::instance).collect();
+    let did_not_last =
+        |it: &&&Activity| (GRACE..=RECENT).contains(&age(it)) && it.instance().is_some_and(|id| replaced.contains(&id));
+    Some(launches.find(did_not_last)?.started_at)
 }
 
 fn not_ready(case: &mut Case<'_>, nodes: &[&KubeNode]) {
@@ -153,6 +158,10 @@ fn at_maximum(case: &mut Case<'_>, seen: &InCluster) {
     skip(case, Code::AtMaximum, seen.pending.failure());
     let (group, now) = (case.group, case.now);
     let Some(pending) = seen.pending.value() else { return };
+    if seen.has_undecided_pods {
+        let reason = "whether some pending pods would fit depends on other pods, which were not read".into();
+        case.skipped.push(Skipped { code: Code::AtMaximum, reason });
+    }
     // Pods wait in every ordinary scale-up, so another group that can take them is given time to.
     let is_stuck = |pods: &&Arc<PendingPods>| pods.takers.iter().all(|it| it.at_maximum) || !is_recent(pods.since, now);
     let stuck: Vec<&Arc<PendingPods>> = pending.iter().filter(is_stuck).collect();

@@ -89,7 +89,8 @@ impl Table {
         // What could not be read may be drifting too, so it is never hidden as if it were fine.
         let suspect = |verdict| !matches!(verdict, Verdict::Ok | Verdict::Warn);
         let shown = |tracked: &&Arc<Tracked>| {
-            (!self.drift_only || suspect(tracked.row.verdict)) && words.iter().all(|word| tracked.matches(word))
+            let matches = |word: &&str| tracked.matches(word, &board.short_names);
+            (!self.drift_only || suspect(tracked.row.verdict)) && words.iter().all(matches)
         };
         self.rows = board.groups.iter().filter(shown).cloned().collect();
         match self.sort {

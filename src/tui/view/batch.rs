@@ -116,7 +116,7 @@ pub fn plan_page(app: &App, batch: &BatchPlan, width: usize) -> Page {
     let mut blocks = vec![[rows, unchanged(app, settled.iter().map(|it| &it.plan), width)].concat()];
     // Checks made on old facts would flash unknowns that are about to be answered.
     if batch.unread() == 0 {
-        let mut all = report::queue::sections(&batch.plans().collect::<Vec<_>>());
+        let mut all = report::queue::sections(&batch.plans().collect::<Vec<_>>(), &|plan| name(app, plan));
         all.sort_by_key(|section| section.topic != Topic::Checks || !batch.changing().any(Plan::is_blocked));
         all.extend(batch.source.as_ref().map(Section::of_source));
         all.iter_mut().for_each(super::in_keys::section);

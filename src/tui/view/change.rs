@@ -211,11 +211,13 @@ fn next_step(app: &App, run: &Followed, width: usize) -> Vec<Line> {
         _ if run.is_aborting() => format!("{resume} goes on with the abort."),
         _ if run.needs().is_empty() => format!("{resume} resumes this change; {abort} takes it back."),
         _ => {
-            let go_on = if run.awaits_deletion() { delete } else { resume };
-            format!(
-                "To go on, press {go_on} and choose to {}.",
-                text::join(run.needs().iter().map(|it| it.meaning()), " and ")
-            )
+            let go_on = if run.awaits_deletion() { delete } else { resume.clone() };
+            let choices = text::join(run.needs().iter().map(|it| it.meaning()), " and ");
+            if run.needs().contains(&Need::AssumeDrained) {
+                format!("Drain it by hand first: {resume} shows how. Then press {go_on} and choose to {choices}.")
+            } else {
+                format!("To go on, press {go_on} and choose to {choices}.")
+            }
         }
     };
     widgets::said(Verdict::Warn, &advice, theme, width)

@@ -128,7 +128,7 @@ fn pane(app: &App, tracked: &Tracked, width: usize, height: usize) -> Vec<Line> 
         .collect()
 }
 
-/// The layers in a line, the findings, and a last line or two kept for the first fix.
+/// The layers in a line, then the findings. A line or two are kept for the first fix.
 fn gist(app: &App, tracked: &Tracked, width: usize, height: usize) -> Vec<Line> {
     let (row, theme) = (&tracked.row, &app.theme);
     // The declaring file's folder would crowd out the words, and the details have it.
@@ -152,13 +152,22 @@ fn gist(app: &App, tracked: &Tracked, width: usize, height: usize) -> Vec<Line> 
     let quoted = quoted.filter(|why| row.findings.first().is_some_and(|worst| worst.message.ends_with(why)));
     let repeats = |at: usize, finding: &Finding| at > 0 && quoted.is_some_and(|why| finding.message.starts_with(why));
     let findings = row.findings.iter().enumerate().filter(|(at, finding)| !repeats(*at, finding));
-    let mut said: Vec<Line> = findings.flat_map(|(_, finding)| message(finding)).collect();
-    said.extend(details::all_clear(row, theme, width));
-    let fix = if height > 3 { row.findings.iter().find_map(|it| in_keys::fix(row, it)) } else { None };
-    let fix = fix.map(|fix| widgets::fix(&brief(&fix), theme, width)).unwrap_or_default();
+    let (mut said, mut fix, mut rest) = (Vec::new(), Vec::new(), Vec::new());
+    for (_, finding) in findings {
+        if !fix.is_empty() {
+            rest.extend(message(finding));
+            continue;
+        }
+        said.extend(message(finding));
+        if let Some(words) = in_keys::fix(row, finding).filter(|_| height > 3) {
+            fix = widgets::fix(&brief(&words), theme, width);
+        }
+    }
+    rest.extend(details::all_clear(row, theme, width));
     let said = trail_off(said, height.saturating_sub(1 + fix.len().min(height.saturating_sub(1) / 2)), width);
     let fix = trail_off(fix, height.saturating_sub(1 + said.len()), width);
-    let mut lines: Vec<Line> = [layers::chain(row, theme, width)].into_iter().chain(said).chain(fix).collect();
+    let rest = trail_off(rest, height.saturating_sub(1 + said.len() + fix.len()), width);
+    let mut lines = [vec![layers::chain(row, theme, width)], said, fix, rest].concat();
     match height.saturating_sub(lines.len()) {
         0 => {}
         1 | 2 => lines.push(details::size_and_version(&row.group, theme)),

@@ -101,6 +101,11 @@ fn flags(text: &str) -> String {
     }
     let mut text = text
         .replace("with --name", &format!("with {}", key_for(Action::NameGroup)))
+        .replace(
+            "Give it one with --types, or edit its requirements in the dashboard",
+            &format!("Edit it alone, with {}", key_for(Action::Edit)),
+        )
+        .replace("--remove alone", "a removal alone")
         .replace("(--delete-old)", &format!("({})", key_for(Action::DeleteOld)));
     for name in [Route::Asg, Route::Replace, Route::Template].map(Route::as_str) {
         text = text.replace(&format!("--via {name}"), &route(name));

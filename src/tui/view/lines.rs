@@ -114,10 +114,10 @@ pub fn wrap(content: &str, style: Style, width: usize) -> Vec<Line> {
 }
 
 pub fn wrap_cell(content: &str, style: Style, width: usize) -> Vec<Line> {
-    text::wrap_cell(&text::clean(content), width).iter().map(|part| line(part, style)).collect()
+    crate::wrap::cell(&text::clean(content), width).iter().map(|part| line(part, style)).collect()
 }
 
-/// Breaks at the edge and keeps every space, for commands and patches.
+/// Breaks at the edge and keeps every space, for patches and for what has no space to break at.
 pub fn fold(content: &str, style: Style, width: usize) -> Vec<Line> {
     let (mut rest, mut lines) = (content, Vec::new());
     loop {

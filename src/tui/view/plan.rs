@@ -99,6 +99,9 @@ fn foot(app: &App, review: &Review, width: usize) -> Vec<Line> {
     let mut lines = match &review.read {
         None => vec![widgets::waiting(app, "Reading the group again and running the checks…")],
         Some(Err(why)) => return said(Verdict::Unknown, &format!("{why}. {} tries again.", key_for(Action::Refresh))),
+        Some(Ok(())) if plan.unchanged && plan.source.is_some() => {
+            return said(Verdict::Warn, "AWS needs no change. For the files and their state, see Source.");
+        }
         Some(Ok(())) if plan.unchanged => return said(Verdict::Ok, "There is nothing to change."),
         Some(Ok(())) => verdict(app, review, width),
     };

@@ -23,8 +23,12 @@ pub fn lay_over(app: &App, body: &mut Vec<Line>, width: usize) {
         dialog("MFA", inside)
     } else if app.quitting {
         let groups = text::join(app.running().map(|run| &run.group), ", ");
-        let consequence = "Quitting stops it where it is, which is safe. The next dashboard offers it again, and the \
-                           command that resumes it is printed.";
+        let consequence = if app.setup.access.demo {
+            "Quitting ends the demo, which forgets it."
+        } else {
+            "Quitting stops it where it is, which is safe. The next dashboard offers it again, and the command that \
+             resumes it is printed."
+        };
         dialog("Quit?", wrap(&format!("A change to {groups} is still running. {consequence}"), Style::new(), room))
     } else if let Some((question, input)) = &app.question {
         let title = match question {

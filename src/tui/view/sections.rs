@@ -33,7 +33,10 @@ pub fn lines(section: &Section, theme: &Theme, width: usize) -> Vec<Line> {
     let column = section.lines.iter().map(|line| line.label.width()).filter(fits).max().unwrap_or(0);
     let column = if column > 0 { column + 2 } else { 0 };
     let mut lines = Vec::new();
+    // In a patch's section the commands come after a sentence, and the diff before any.
+    let mut has_commands = matches!(section.topic, Topic::ByHand | Topic::NextCommands);
     for line in &section.lines {
+        has_commands |= section.topic == Topic::Source && line.tone == Tone::Plain;
         let style = style(line.tone, theme);
         // A check's label is its verdict, and carries the colour so that its long text need not.
         let (label_style, style) =
@@ -44,6 +47,9 @@ pub fn lines(section: &Section, theme: &Theme, width: usize) -> Vec<Line> {
             lead = vec![gap(column)];
         }
         lines.extend(match line.tone {
+            Tone::Code if has_commands => {
+                crate::wrap::command(&line.text, width).iter().flat_map(|part| fold(part, style, width)).collect()
+            }
             Tone::Code | Tone::Added | Tone::Removed if line.label.is_empty() => fold(&line.text, style, width),
             _ if line.label.is_empty() => wrap(&line.text, style, width),
             _ => hang(lead, &line.text, style, width),

@@ -243,7 +243,7 @@ fn asked(row: &Row, theme: &Theme, room: usize) -> Line {
         Joint::Asg => " effective ",
         // The running types are in the next column.
         Joint::Running => {
-            let room = room.saturating_sub(2);
+            let room = room.saturating_sub(sign.width() + 1);
             return fit(requested(room), room).into_iter().chain([gap(1), sign]).collect();
         }
     };

@@ -128,8 +128,8 @@ fn repeated_try(case: &Case<'_>, group: &AsgGroup, asg: &Asg) -> Option<String> 
     let mut ended = group.known_activities();
     ended.retain(|it| it.is_launch() && (it.failed() || it.succeeded()));
     let last = ended.first()?;
-    if let Some(cause) = last.failure().filter(|cause| *cause != LaunchFailure::Cancelled && age(last) < RETRY_WITHIN) {
-        return Some(format!(" The one before it failed: {}.", cause.label()));
+    if last.failure() == Some(LaunchFailure::Hook) && age(last) < RETRY_WITHIN {
+        return Some(format!(" The one before it was {}.", LaunchFailure::Hook.label()));
     }
     let recent: Vec<_> = ended.iter().filter(|launch| launch.succeeded() && age(launch) <= RECENT).collect();
     let is_churning = age(last) < LAUNCH_TAKES && recent.iter().any(|launch| age(launch) >= LAUNCH_TAKES);
