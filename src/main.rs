@@ -28,5 +28,7 @@ fn keep_the_heap_small() {
     unsafe {
         libc::mallopt(libc::M_ARENA_MAX, 1);
         libc::mallopt(libc::M_MMAP_THRESHOLD, 128 * 1024);
+        // Small blocks that are freed merge at once, which is cheaper than sweeping them up after each poll.
+        libc::mallopt(libc::M_MXFAST, 0);
     }
 }

@@ -1,6 +1,5 @@
 //! What a cluster's Kubernetes API says: its nodes and pods, and each group's share of them.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
@@ -126,7 +125,7 @@ pub struct KubeNode {
     pub draining: bool,
     /// It has Karpenter's `do-not-disrupt` annotation.
     pub protected: bool,
-    pub conditions: Box<[Condition]>,
+    pub conditions: Arc<Vec<Condition>>,
     /// As kubectl writes them.
     pub taints: Vec<String>,
     pub allocatable: Amounts,
@@ -147,8 +146,9 @@ pub enum Launcher {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Condition {
     #[serde(rename = "type")]
-    pub name: Cow<'static, str>,
-    pub status: Cow<'static, str>,
+    pub name: String,
+    pub status: String,
+    /// When its problem began.
     pub since: Option<Timestamp>,
     /// The message of a condition that is not as it should be.
     pub problem: Option<String>,
@@ -164,7 +164,7 @@ impl KubeNode {
     pub fn impairment(&self) -> Option<String> {
         const IMPAIRING: [&str; 4] = ["NetworkUnavailable", "DiskPressure", "MemoryPressure", "PIDPressure"];
         let of_conditions = self.conditions.iter().find_map(|it| match (it.name.strip_suffix("Ready"), &*it.status) {
-            (None, "True") if IMPAIRING.contains(&&*it.name) => Some(it.name.to_string()),
+            (None, "True") if IMPAIRING.contains(&it.name.as_str()) => Some(it.name.clone()),
             // EKS's node monitoring agent has NetworkingReady, StorageReady and the like.
             (Some(part), "False") if !part.is_empty() => Some(format!("{part}NotReady")),
             _ => None,

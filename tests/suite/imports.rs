@@ -7,7 +7,7 @@ use regex::Regex;
 
 /// Lowest first. A module may import those of earlier rows, and no other of its own row.
 const LAYERS: &[&[&str]] = &[
-    &["text", "sim"],
+    &["text", "wrap", "sim"],
     &["command", "settings"],
     &["fleet"],
     &["journal"],

@@ -21,6 +21,14 @@ pub struct Visit {
     pub asg: Option<Arc<Asg>>,
 }
 
+impl Visit {
+    /// An ASG that has not changed is mostly the same allocation, which saves comparing its instances.
+    fn has_same_asg(&self, group: &AsgGroup) -> bool {
+        let before = self.asg.as_deref();
+        before.zip(group.asg()).is_some_and(|(before, now)| std::ptr::eq(before, now)) || before == group.asg()
+    }
+}
+
 #[derive(Default)]
 pub struct Schedule {
     pub visits: HashMap<GroupId, Visit>,
@@ -32,10 +40,11 @@ impl Schedule {
     pub fn is_urgent(&self, id: &GroupId, group: &AsgGroup) -> bool {
         let Some(visit) = self.visits.get(id) else { return true };
         let lasting = [Cause::Denied, Cause::NotFound, Cause::Refused];
-        is_reconfigured(visit.asg.as_deref(), group.asg())
+        let has_changed = !visit.has_same_asg(group);
+        (has_changed && is_reconfigured(visit.asg.as_deref(), group.asg()))
             || group.status().is_some_and(NodegroupStatus::is_in_motion)
             || (group.asg().is_some_and(Asg::is_short) && group.activities.is_pending())
-            || (group.has_untyped_instances() && visit.asg.as_deref() != group.asg())
+            || (has_changed && group.has_untyped_instances())
             || group.refreshing.value() == Some(&true)
             || group.own_errors().any(|error| !lasting.contains(&error.cause))
     }
@@ -48,7 +57,7 @@ impl Schedule {
         let (mut scaling, mut quiet) = (Vec::new(), Vec::new());
         for (id, visit) in by_age {
             let Some(group) = inventory.groups.get(id) else { continue };
-            if visit.asg.as_deref() != group.asg() || group.asg().is_some_and(Asg::is_short) {
+            if !visit.has_same_asg(group) || group.asg().is_some_and(Asg::is_short) {
                 scaling.push(&**group);
             } else {
                 quiet.push(&**group);
@@ -61,7 +70,7 @@ impl Schedule {
 /// Whether the ASG differs in more than its sizes and instances.
 fn is_reconfigured(before: Option<&Asg>, now: Option<&Asg>) -> bool {
     let settings = |asg: &Asg| Asg { sizes: Default::default(), instances: Vec::new(), ..asg.clone() };
-    before != now && before.map(settings) != now.map(settings)
+    before.map(settings) != now.map(settings)
 }
 
 /// The first groups, as far as the calls go, and at least one.

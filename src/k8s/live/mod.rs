@@ -18,7 +18,7 @@ use kube::Api;
 pub use self::autoscaler::AutoscalerStatus;
 pub use self::placement::NodeTemplate;
 pub use self::reduce::LiveNode;
-use self::reduce::{Templates, UnschedulablePod};
+use self::reduce::{NodeParts, UnschedulablePod};
 use self::topology::Neighbour;
 use super::client::Kube;
 use super::convert;
@@ -100,11 +100,11 @@ pub(super) async fn if_started<T>(watch: &mut Option<Watch<T>>) {
 
 impl LiveCluster {
     pub fn start(kube: Kube) -> Self {
-        let templates = Templates::default();
+        let parts = NodeParts::default();
         // A node is large until it has been reduced, and every cluster's are listed at once.
         let in_small_pages = WatchOptions { page_size: 100, ..WatchOptions::default() };
         Self {
-            nodes: kube.watch(Api::all, in_small_pages, move |node| Some(reduce::node(node, &templates))),
+            nodes: kube.watch(Api::all, in_small_pages, move |node| Some(reduce::node(node, &parts))),
             unschedulable: kube.watch(Api::all, selecting(UNSCHEDULED), reduce::unschedulable_pod),
             autoscaler: kube.watch(Api::all, selecting(AUTOSCALER_STATUS), |map| Some(AutoscalerStatus::read(&map))),
             volumes: None,

@@ -1,6 +1,5 @@
 //! From the API's objects to the few fields that are shown. Heartbeats are left out, so a quiet cluster wakes nothing.
 
-use std::borrow::Cow;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use jiff::Timestamp;
@@ -26,20 +25,31 @@ pub struct LiveNode {
     pub template: Arc<NodeTemplate>,
 }
 
-/// The templates in use. Labels are most of a node's size, and nodes of one group, type and zone have the same.
+/// Labels and conditions are most of a node's size, and healthy nodes of one group, type and zone have the same.
 #[derive(Default)]
-pub struct Templates(Mutex<Vec<Weak<NodeTemplate>>>);
+pub struct NodeParts {
+    templates: InUse<NodeTemplate>,
+    conditions: InUse<Vec<Condition>>,
+}
 
-impl Templates {
-    fn share(&self, template: NodeTemplate) -> Arc<NodeTemplate> {
+struct InUse<T>(Mutex<Vec<Weak<T>>>);
+
+impl<T> Default for InUse<T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<T: PartialEq> InUse<T> {
+    fn share(&self, part: T) -> Arc<T> {
         let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(same) = known.iter().filter_map(Weak::upgrade).find(|it| **it == template) {
+        if let Some(same) = known.iter().filter_map(Weak::upgrade).find(|it| **it == part) {
             return same;
         }
-        let template = Arc::new(template);
+        let part = Arc::new(part);
         known.retain(|it| it.strong_count() > 0);
-        known.push(Arc::downgrade(&template));
-        template
+        known.push(Arc::downgrade(&part));
+        part
     }
 }
 
@@ -47,7 +57,7 @@ fn amounts(resources: &Resources) -> Amounts {
     Amounts { cpu_millis: resources.get("cpu"), memory_mib: resources.get("memory").div_ceil(1000 << 20) }
 }
 
-pub fn node(object: core::Node, templates: &Templates) -> LiveNode {
+pub fn node(object: core::Node, parts: &NodeParts) -> LiveNode {
     let status = object.status.as_ref();
     let conditions = status.iter().flat_map(|it| it.conditions.iter().flatten()).map(condition).collect();
     let version = status.and_then(|it| it.node_info.as_ref()).map(|it| it.kubelet_version.clone()).unwrap_or_default();
@@ -69,31 +79,25 @@ pub fn node(object: core::Node, templates: &Templates) -> LiveNode {
         cordoned: node.cordoned,
         protected: node.protected,
         draining: node.drain_state.moving.is_some() || node.is_emptied_by_an_autoscaler(),
-        conditions,
+        conditions: parts.conditions.share(conditions),
         taints: node.taints.iter().map(taint).collect(),
         allocatable: amounts(&node.allocatable),
         max_pods: node.allocatable.get("pods") / 1000,
     };
-    LiveNode { node: Arc::new(shown), template: templates.share(NodeTemplate::like(node)) }
+    LiveNode { node: Arc::new(shown), template: parts.templates.share(NodeTemplate::like(node)) }
 }
 
 fn condition(it: &core::NodeCondition) -> Condition {
     // Besides Ready itself, EKS's node monitoring agent sets KernelReady, StorageReady and the like.
     let wanted = if it.type_.ends_with("Ready") { "True" } else { "False" };
     let message = it.message.as_ref().or(it.reason.as_ref());
+    let problem = if it.status == wanted { None } else { Some(message.cloned().unwrap_or_default()) };
     Condition {
-        name: without_copy(&it.type_),
-        status: without_copy(&it.status),
-        since: it.last_transition_time.as_ref().map(|time| time.0),
-        problem: if it.status == wanted { None } else { Some(message.cloned().unwrap_or_default()) },
+        name: it.type_.clone(),
+        status: it.status.clone(),
+        since: it.last_transition_time.as_ref().filter(|_| problem.is_some()).map(|time| time.0),
+        problem,
     }
-}
-
-/// Every node has these words, and copies of them would be a third of its size.
-fn without_copy(word: &str) -> Cow<'static, str> {
-    const USUAL: [&str; 7] =
-        ["True", "False", "Ready", "MemoryPressure", "DiskPressure", "PIDPressure", "NetworkUnavailable"];
-    USUAL.into_iter().find(|usual| *usual == word).map_or_else(|| word.to_owned().into(), Cow::Borrowed)
 }
 
 fn is_spot(labels: &Tags) -> Option<bool> {

@@ -158,7 +158,8 @@ fn joined(group: Group) -> Group {
             created: instance.launched_at,
             version: "v1.33.5-eks-113cf36".into(),
             ready: true,
-            conditions: [Condition { name: "Ready".into(), status: "True".into(), since: None, problem: None }].into(),
+            conditions: vec![Condition { name: "Ready".into(), status: "True".into(), since: None, problem: None }]
+                .into(),
             allocatable: Amounts { cpu_millis: 1930, memory_mib: 7100 },
             max_pods: 29,
             ..KubeNode::default()

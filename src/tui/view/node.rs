@@ -106,14 +106,14 @@ fn without_node(app: &App, row: &NodeRow, width: usize) -> Vec<Line> {
 /// Each problem in full, then the rest in one paragraph.
 fn conditions(app: &App, node: &KubeNode, width: usize) -> Vec<Line> {
     let (theme, mut lines, mut fine) = (&app.theme, Vec::new(), Vec::new());
-    for Condition { name, status, since, problem } in &node.conditions {
+    for Condition { name, status, since, problem } in node.conditions.iter() {
         match problem {
             Some(problem) => {
                 let age = since.map(|at| format!(" for {}", widgets::calm_age(at, app.now))).unwrap_or_default();
                 let lead = span(format!("✖ {name} {status}{age} "), theme.failing);
                 lines.extend(hang(lead, problem, Style::new(), width));
             }
-            None if status == "True" => fine.insert(0, name.to_string()),
+            None if status == "True" => fine.insert(0, name.clone()),
             None => fine.push(format!("no {name}")),
         }
     }
