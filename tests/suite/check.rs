@@ -174,6 +174,10 @@ fn a_misspelt_key_is_told_once_and_its_row_has_the_cause() {
         assert_eq!(printed.matches(words).count(), 1, "{words}: {printed}");
     }
     account.run("check --declared main.tf --problems").says("EKS has m4.large. That line sets instance_type");
+
+    let replaced = Account::new(&FLEET.replace("m4.large", "m5.large"));
+    replaced.write("main.tf", include_str!("../../assets/demo/main.tf"));
+    replaced.run("check --declared main.tf").says("ignored-key").never_says("PodDisruptionBudgets");
 }
 
 #[test]

@@ -70,3 +70,11 @@ fn the_demo_says_that_it_is_simulated_and_claims_no_journal() {
     account.run("--demo undo last -y").exits(2).says("keeps no changes between commands");
     account.run("--demo doctor").says("the demo keeps none between commands");
 }
+
+#[test]
+fn a_patch_is_printed_once_and_its_steps_again_at_the_end() {
+    let run = Account::new("").run("--demo apply ci/builders --types m5.large --yes --delete-old").exits(0);
+    let (_, result) = run.stdout.split_once("\nDone\n").unwrap();
+    assert_eq!(run.stdout.matches("diff --git").count(), 1);
+    assert!(result.contains("The plan above has the patch.") && result.contains("terraform import"), "{result}");
+}

@@ -68,5 +68,5 @@ fn capacity_is_shown_returning_after_an_edit() {
     };
     driver.send(Message::Ended(ticket, Ok(Box::new(outcome)))).shows("2 of 4 in service").shows("as planned  no");
     driver.read(fixture::snapshot(vec![short_of_four(&"c5.large ".repeat(3))])).shows("3 of 4 in service");
-    driver.read(fixture::snapshot(vec![short_of_four(&"c5.large ".repeat(4))])).shows("4/4").shows("converged  yes");
+    driver.read(fixture::snapshot(vec![short_of_four(&"c5.large ".repeat(4))])).shows("4/4").shows("as planned  yes");
 }

@@ -134,8 +134,11 @@ fn a_generated_name_is_shown_and_confirmed_without_its_suffix() {
 #[test]
 fn the_warnings_of_several_plans_stand_beside_the_confirmation() {
     let mut driver = Driver::new();
-    driver.keys("/prod/web\r*Em5a=m6a\r").shows("Warnings: ").hides("AWS does not support editing");
-    driver.keys("\t").shows("AWS does not support editing a managed group's ASG, as in 1 group.");
+    driver.keys("/prod/web\r*Em5a=c5\r").hides("AWS does not support editing");
+    driver
+        .keys("\t")
+        .shows("Warnings: mixed-sizes")
+        .shows("AWS does not support editing a managed group's ASG, as in 1 group.");
 }
 
 #[test]

@@ -279,8 +279,13 @@ fn running(row: &Row, theme: &Theme, room: usize) -> Line {
     }
     let bar = (room / 5).clamp(4, 10);
     // The words say more than the bar.
-    let words = mix::legend(&shares, theme, room.saturating_sub(bar + 1));
+    let mut words = mix::legend(&shares, theme, room.saturating_sub(bar + 1));
     if words.width() + bar >= room && mix::shortage(row).is_none() {
+        // Of the total, `of…` would be left.
+        if words.width() > room && shares.len() > 1 {
+            words.spans.pop();
+            words.push_span(span("…", theme.muted));
+        }
         return words;
     }
     let room = room.saturating_sub(bar + 1);
