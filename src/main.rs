@@ -30,5 +30,7 @@ fn keep_the_heap_small() {
         libc::mallopt(libc::M_MMAP_THRESHOLD, 128 * 1024);
         // Small blocks that are freed merge at once, which is cheaper than sweeping them up after each poll.
         libc::mallopt(libc::M_MXFAST, 0);
+        // The next poll needs this much again, and taking it from the kernel anew costs a fault for each page.
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 2 << 20);
     }
 }

@@ -58,7 +58,7 @@ pub fn did_you_mean<'a>(typed: &str, choices: impl IntoIterator<Item = &'a str>)
     nearest(typed, close).map_or_else(String::new, |choice| format!(" Did you mean {choice}?"))
 }
 
-/// Whether `typed` is a part of `choice`, the starts of its words, or a slip or two away from it or from its first words.
+/// Whether `typed` is a part of `choice`, the starts of its words, or a slip or two from it or its first words.
 /// The halves of `CLUSTER/GROUP` are judged apart, so that a long cluster name does not make all its groups look alike.
 fn is_close(typed: &str, choice: &str) -> bool {
     if let (Some(typed), Some(choice)) = (typed.split_once('/'), choice.split_once('/')) {
