@@ -105,26 +105,40 @@ impl Kube {
     }
 
     /// False when a node had changed since it was read, and so was left alone.
-    async fn edit_all(&self, _: &Permit, edits: &[(&Node, NodeEdit)]) -> Result<bool, KubeError> {
-        let mut patches = Vec::new();
-        for (node, edit) in edits {
-            let Some(patch) = node.patch(edit) else { continue };
-            if let Some(watched) = &self.watched {
-                watched.note_edit(node, edit);
-            }
-            let path = format!("/api/v1/nodes/{}", url_encode(&node.name));
-            patches.push(self.send(Call::write(Method::PATCH, path, patch)));
-        }
-        let answers: Vec<_> = stream::iter(patches).buffered(WRITES_AT_ONCE).collect().await;
+    async fn edit_all(&self, permit: &Permit, edits: &[(&Node, NodeEdit)]) -> Result<bool, KubeError> {
+        let calls = Vec::from_iter(edits.iter().map(|(node, edit)| self.edit_node(permit, node, edit)));
+        let answers: Vec<_> = stream::iter(calls).buffered(WRITES_AT_ONCE).collect().await;
         let mut complete = true;
         for answer in answers {
-            match answer?.map_err(|status| KubeError::from_status("patch nodes", &status)) {
-                Ok(_) => {}
-                Err(error) if error.cause == KubeCause::Outdated => complete = false,
-                Err(error) => return Err(error),
-            }
+            complete &= answer?;
         }
         Ok(complete)
+    }
+
+    /// Kubernetes answers each cordon with a taint, so the next patch often conflicts. Reading that one node again
+    /// spares a list of the whole cluster.
+    async fn edit_node(&self, permit: &Permit, node: &Node, edit: &NodeEdit) -> Result<bool, KubeError> {
+        if self.patch_node(permit, node, edit).await? {
+            return Ok(true);
+        }
+        match self.node(&node.name).await? {
+            Some(fresh) if fresh.is_same_for_a_drain(node) => self.patch_node(permit, &fresh, edit).await,
+            _ => Ok(false),
+        }
+    }
+
+    /// False on a conflict.
+    async fn patch_node(&self, _: &Permit, node: &Node, edit: &NodeEdit) -> Result<bool, KubeError> {
+        let Some(patch) = node.patch(edit) else { return Ok(true) };
+        if let Some(watched) = &self.watched {
+            watched.note_edit(node, edit);
+        }
+        let path = format!("/api/v1/nodes/{}", url_encode(&node.name));
+        let Err(status) = self.send(Call::write(Method::PATCH, path, patch)).await? else { return Ok(true) };
+        match KubeError::from_status("patch nodes", &status) {
+            error if error.cause == KubeCause::Outdated => Ok(false),
+            error => Err(error),
+        }
     }
 
     async fn evict_all(

@@ -14,6 +14,8 @@ use crate::fleet::Tags;
 
 /// Set with the value `true` and the effect `NoSchedule`. A taint put on a whole group through EKS should match.
 pub const TAINT_KEY: &str = "nodedrift/retiring";
+/// What Kubernetes puts on a node soon after it is cordoned.
+pub const CORDON_TAINT: &str = "node.kubernetes.io/unschedulable";
 /// What Cluster Autoscaler and Karpenter put on a node that they are emptying.
 pub const DRAIN_TAINTS: [&str; 3] =
     ["ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted", "karpenter.sh/disruption"];
@@ -141,6 +143,15 @@ impl Node {
     /// Whether load balancers leave the node out.
     pub fn is_excluded(&self) -> bool {
         self.labels.contains_key(EXCLUDED)
+    }
+
+    /// Whether a decision that was made on `earlier` still holds for this later read of the node.
+    pub fn is_same_for_a_drain(&self, earlier: &Self) -> bool {
+        let deciding = |node: &Self| {
+            let taints = node.taints.iter().filter(|taint| taint.key != CORDON_TAINT).cloned().collect();
+            Self { resource_version: None, taints, ..node.clone() }
+        };
+        deciding(self) == deciding(earlier)
     }
 
     pub fn check_drain_state(&self) -> Result<(), KubeError> {

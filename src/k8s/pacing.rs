@@ -162,6 +162,8 @@ impl ClusterView {
             }
             decision.evictions.push(pod);
         }
+        // If the run is cut off in mid-eviction, a budget counts that eviction for 2 minutes. So those go out first.
+        decision.evictions.sort_by_key(|pod| self.budgets_of(pod).next().is_none());
         waits
     }
 

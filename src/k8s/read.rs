@@ -75,6 +75,13 @@ impl Kube {
         self.list(NODES, |node| Some(convert::node(node))).await
     }
 
+    /// By a list, since the least role has no right to `get`.
+    pub(super) async fn node(&self, name: &str) -> Result<Option<Node>, KubeError> {
+        let fields = format!("metadata.name={name}");
+        let nodes = self.list_where(NODES, Some(&fields), |node| Some(convert::node(node))).await?;
+        Ok(nodes.into_iter().find(|node| node.name == name))
+    }
+
     /// What each workload's controller wants now: 0 if it was deleted. Those that cannot be read are left out.
     pub(super) async fn replicas(&self, workloads: &BTreeSet<Workload>) -> Replicas {
         let mut replicas = Replicas::new();
@@ -110,7 +117,21 @@ impl Kube {
         path: &str,
         convert: impl Fn(T) -> Option<R>,
     ) -> Result<Vec<R>, KubeError> {
-        let (mut all, mut query) = (Vec::new(), format!("limit={PAGE_SIZE}"));
+        self.list_where(path, None, convert).await
+    }
+
+    /// `fields` is a field selector.
+    async fn list_where<T: DeserializeOwned, R>(
+        &self,
+        path: &str,
+        fields: Option<&str>,
+        convert: impl Fn(T) -> Option<R>,
+    ) -> Result<Vec<R>, KubeError> {
+        let mut first_page = format!("limit={PAGE_SIZE}");
+        if let Some(fields) = fields {
+            first_page += &format!("&fieldSelector={}", url_encode(fields));
+        }
+        let (mut all, mut query) = (Vec::new(), first_page.clone());
         loop {
             let body = self.read_page(path, &query).await?;
             let page: Page<T> = serde_json::from_str(&body).map_err(|error| {
@@ -118,9 +139,7 @@ impl Kube {
             })?;
             all.extend(page.items.into_iter().filter_map(&convert));
             match page.metadata.continue_ {
-                Some(token) if !token.is_empty() => {
-                    query = format!("limit={PAGE_SIZE}&continue={}", url_encode(&token))
-                }
+                Some(token) if !token.is_empty() => query = format!("{first_page}&continue={}", url_encode(&token)),
                 _ => return Ok(all),
             }
         }

@@ -6,7 +6,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::choices::EvictionConsent;
-use super::node_state::our_taint;
+use super::node_state::{CORDON_TAINT, our_taint};
 use super::selector::Taint;
 use super::status::Obstacle;
 use super::view::{ClusterView, Node, Pod};
@@ -17,8 +17,7 @@ impl Pod {
         if self.workload.is_none() || self.should_finish() {
             return false;
         }
-        let cordon =
-            Taint { key: "node.kubernetes.io/unschedulable".into(), effect: "NoSchedule".into(), ..Taint::default() };
+        let cordon = Taint { key: CORDON_TAINT.into(), effect: "NoSchedule".into(), ..Taint::default() };
         !cordon.repels(&self.tolerations) && !our_taint().repels(&self.tolerations)
     }
 

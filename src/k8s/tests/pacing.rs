@@ -39,6 +39,12 @@ fn its_own_budget_sets_the_pace_but_for_the_last_pod_and_a_shared_one_does_not()
 }
 
 #[test]
+fn pods_under_a_budget_are_evicted_first() {
+    let mut world = World::with([pod("api-1", "old-1"), pod("web-1", "old-1"), budget("web")]);
+    assert_eq!(world.drain_once().evicted, ["web-1", "api-1"]);
+}
+
+#[test]
 fn a_pod_on_its_way_counts_as_missing() {
     let starting = unready_for(1, pod("web-new", "new-1"));
     assert_eq!(evictions(web(5).chain([starting.clone()])), 0);

@@ -180,6 +180,32 @@ async fn a_taint_that_someone_adds_meanwhile_is_kept() {
     assert_eq!(keys, ["theirs", "nodedrift/retiring"]);
 }
 
+/// Drains one node, which `meddle` changes between its cordon and the record of its pods. Returns the lists of pods.
+async fn pod_lists_when(meddle: fn(&mut crate::sim::kube::Node)) -> usize {
+    let (scene, kube, old, new) = start().await;
+    let meddle = Effect::run(move |world| {
+        for node in world.kube("prod").unwrap().nodes.values_mut().filter(|node| node.cordoned) {
+            meddle(node);
+        }
+    });
+    scene.sim.inject(Fault::on("k8s:PatchNode", meddle).after(2).times(1));
+    let drain = Drain { from: &old[..1], onto: &new, batch: 1, choices: EvictionConsent::default() };
+    assert!(!kube.drain(&Permit::for_test(), &drain).await.unwrap().evicted.is_empty());
+    scene.sim.count("k8s:ListPods")
+}
+
+#[tokio::test]
+async fn the_taint_that_follows_a_cordon_costs_no_list_and_any_other_change_does() {
+    let undisturbed = pod_lists_when(|_| {}).await;
+    let cordon_taint = pod_lists_when(|node| {
+        node.taints.push("node.kubernetes.io/unschedulable:NoSchedule".parse().unwrap());
+        node.version += 1;
+    });
+    assert_eq!(cordon_taint.await, undisturbed);
+    let uncordon = pod_lists_when(|node| (node.cordoned, node.version) = (false, node.version + 1));
+    assert!(uncordon.await > undisturbed);
+}
+
 #[tokio::test]
 async fn services_that_cannot_be_read_may_have_load_balancers() {
     let (scene, kube, ..) = start().await;

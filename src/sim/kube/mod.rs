@@ -66,7 +66,7 @@ pub struct Node {
     pub cpu: u32,
     pub memory: u32,
     pub slots: u32,
-    pub(super) version: u64,
+    pub version: u64,
 }
 
 #[derive(Clone, Debug, PartialEq)]
