@@ -102,11 +102,8 @@ pub fn naming_that_fits<'a, const N: usize>(
     rows: impl Fn(&dyn Fn(&Group) -> GroupName) -> Vec<[String; N]>,
 ) -> impl Fn(&Group) -> GroupName {
     let names = ShortNames::among(groups);
-    let fuller: [fn(&ShortNames, &Group) -> GroupName; 2] = [|_, group| group.name.clone(), ShortNames::of];
-    let fits = |naming: &fn(&ShortNames, &Group) -> GroupName| {
-        line_width() == usize::MAX || !is_too_wide(&rows(&|group| naming(&names, group)))
-    };
-    let naming = fuller.into_iter().find(fits).unwrap_or(ShortNames::briefest);
+    let naming =
+        ShortNames::fullest(|naming| line_width() == usize::MAX || !is_too_wide(&rows(&|group| naming(&names, group))));
     move |group| naming(&names, group)
 }
 

@@ -10,7 +10,7 @@ use super::pool::DeclaredPool;
 use super::resolved_types::{ResolvedTypes, followed_by, has_fixed_list};
 
 use super::value::Value;
-use crate::fleet::{DEPLOY_WARNING, Declared, Finding, Kind, Location, Origin, Tool, TypeList};
+use crate::fleet::{Declared, Finding, Kind, Location, Origin, Tool, TypeList};
 
 /// Where several files name one group, the first of these wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -73,9 +73,7 @@ impl Declaration {
     pub fn new(tool: Tool, kind: Kind, place: Place, name: String, clues: Vec<Clue>, resolved: &ResolvedTypes) -> Self {
         let mut findings = resolved.findings.clone();
         if has_fixed_list(kind) {
-            for fix in findings.iter_mut().filter_map(|finding| finding.fix.as_mut()) {
-                *fix = format!("{fix} {DEPLOY_WARNING}");
-            }
+            findings.iter_mut().for_each(|finding| finding.set_deploy_warning(true));
         }
         let elements = resolved.found.iter().flat_map(|found| found.elements());
         let rests_on = match resolved.types {

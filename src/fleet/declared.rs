@@ -60,3 +60,16 @@ pub struct Declared {
 /// Ends a fix or a patch that changes the list of a managed group which a deployment tool owns.
 pub const DEPLOY_WARNING: &str = "Deploying a new list through Terraform or CloudFormation replaces the group without \
      honouring PodDisruptionBudgets; replace it with nodedrift first (`--via replace`).";
+
+/// The same for a fix that already names the replacement.
+pub const DEPLOY_WARNING_AFTER_APPLY: &str =
+    "Do not deploy first: that replaces the group without honouring PodDisruptionBudgets.";
+
+impl Finding {
+    /// Ends the fix with [`DEPLOY_WARNING`], or takes that off again.
+    pub fn set_deploy_warning(&mut self, is_wanted: bool) {
+        let Some(fix) = &mut self.fix else { return };
+        let bare = fix.trim_end_matches(DEPLOY_WARNING).trim_end();
+        *fix = if is_wanted { format!("{bare} {DEPLOY_WARNING}") } else { bare.to_owned() };
+    }
+}

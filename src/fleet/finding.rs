@@ -7,6 +7,9 @@ use strum::{Display, IntoStaticStr, VariantArray};
 use super::{PoolSettings, TypeList};
 use crate::text;
 
+/// In a message, what follows this is AWS's own text, which is the first to go where room is short.
+pub const AWS_SAID: &str = " AWS said: ";
+
 /// In rising order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
@@ -101,6 +104,9 @@ pub enum Code {
 }
 
 impl Code {
+    /// The findings that a managed group's ASG launches from another list than EKS has.
+    pub const OF_ASG_EDIT: [Self; 2] = [Self::AsgDiffers, Self::AsgOrder];
+
     /// Those that only a cluster's Kubernetes API can give.
     pub const OF_NODES: [Self; 4] = [Self::NotJoined, Self::NotReady, Self::AtMaximum, Self::AutoscalerBackoff];
 

@@ -107,8 +107,16 @@ const SIGNS: &[(LaunchFailure, &[&str])] = {
         (AccountBlocked, &["not subscribed to this service"]),
         (KmsKey, &["kmskey", "kms key", "kms:", "client.internalerror", "client error on launch", "encrypted volume"]),
         (Image, &["not authorized for image"]),
-        (Denied, &["unauthorizedoperation", "not authorized", "service-linked role", "servicelinkedrole"]),
-        (Denied, &["httptokensenforced"]),
+        (
+            Denied,
+            &[
+                "unauthorizedoperation",
+                "not authorized",
+                "service-linked role",
+                "servicelinkedrole",
+                "httptokensenforced",
+            ],
+        ),
         (Reservation, &["reservation", "capacity block", "capacity-block"]),
         (SpotPrice, &["spot request price", "spotmaxpricetoolow"]),
         (SpotCapacity, &["no spot capacity"]),

@@ -35,7 +35,16 @@ pub struct ShortNames {
     clusters: HashMap<String, String>,
 }
 
+/// One of the ways in which [`ShortNames`] names a group.
+pub type Naming = fn(&ShortNames, &Group) -> GroupName;
+
 impl ShortNames {
+    /// The fullest naming that `fits`, or else the briefest.
+    pub fn fullest(fits: impl Fn(&Naming) -> bool) -> Naming {
+        let fuller: [Naming; 2] = [|_, group| group.name.clone(), Self::of];
+        fuller.into_iter().find(fits).unwrap_or(Self::briefest)
+    }
+
     pub fn among<'a>(groups: impl IntoIterator<Item = &'a GroupId>) -> Self {
         let mut by_short_name: HashMap<(&str, &str), Vec<&GroupId>> = HashMap::new();
         for id in groups {

@@ -22,3 +22,8 @@ impl Node {
         self.state == Lifecycle::InService
     }
 }
+
+/// `ip-10-0-1-7` for the Kubernetes node `ip-10-0-1-7.ec2.internal`. A name that EC2 did not give stays whole.
+pub fn host_name(node_name: &str) -> &str {
+    if node_name.ends_with(".internal") { node_name.split('.').next().unwrap_or(node_name) } else { node_name }
+}

@@ -71,7 +71,7 @@ pub fn markdown(row: &Row) -> String {
 }
 
 pub fn sections_markdown(sections: &[Section]) -> String {
-    let is_code = |line: &Line| matches!(line.tone, Tone::Code | Tone::Added | Tone::Removed);
+    let is_code = |line: &Line| matches!(line.tone, Tone::Code | Tone::Command | Tone::Added | Tone::Removed);
     let mut blocks = Vec::new();
     for section in sections {
         blocks.push(format!("### {}", escape_markdown(&section.title)));
@@ -95,7 +95,7 @@ fn code_block(lines: &[Line]) -> String {
     let width = lines.iter().filter(|line| !line.label.is_empty()).map(|line| line.label.len() + 2).max().unwrap_or(0);
     let code = text::join(lines.iter().map(|line| format!("{:<width$}{}", line.label, line.text)), "\n");
     let fence = "`".repeat(code.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
-    let is_diff = lines.iter().any(|line| line.tone != Tone::Code);
+    let is_diff = lines.iter().any(|line| matches!(line.tone, Tone::Added | Tone::Removed));
     format!("{fence}{}\n{code}\n{fence}", if is_diff { "diff" } else { "" })
 }
 

@@ -122,8 +122,9 @@ pub fn sections(outcome: &Outcome) -> Vec<Section> {
             }
         }
     }
-    let by_hand = outcome.by_hand.iter().map(|line| Line::new(Tone::Code, line)).collect();
-    let mut next: Vec<Line> = next_commands(outcome).iter().map(|it| Line::new(Tone::Code, it.to_string())).collect();
+    let by_hand = outcome.by_hand.iter().map(|line| Line::new(Tone::Command, line)).collect();
+    let mut next: Vec<Line> =
+        next_commands(outcome).iter().map(|it| Line::new(Tone::Command, it.to_string())).collect();
     if outcome.standing.as_ref().is_some_and(|standing| standing.access.demo) && !outcome.needs.is_empty() {
         let flags = text::join(outcome.needs.iter().map(|need| need.flag()), " ");
         next.push(Line::plain(format!("The demo forgets this change on exit. To see the rest, add {flags}.")));

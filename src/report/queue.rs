@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Line, Section, Tone, Topic, plan};
-use crate::change::{ByKind, Check, CheckCode, Plan, Status};
+use crate::change::{ByKind, Plan, Status};
 use crate::fleet::{GroupId, GroupName, InstanceType};
 use crate::journal::Route;
 use crate::text::{self, Listing};
@@ -104,11 +104,7 @@ fn summary(all: &[&Plan], plans: &[&Plan]) -> Vec<Line> {
 fn checks(plans: &[&Plan], name_of: &dyn Fn(&Plan) -> GroupName) -> Vec<Line> {
     let mut raised: Vec<(Line, Vec<String>)> = Vec::new();
     for plan in plans {
-        // A route that cannot work leaves no list, which is no second fault.
-        let has_wrong_route = plan.blocking().any(|check| check.code == CheckCode::WrongRoute);
-        let is_told =
-            |check: &&Check| check.status != Status::Pass && !(has_wrong_route && check.code == CheckCode::EmptyList);
-        for mut line in plan.checks.iter().filter(is_told).map(plan::check_line) {
+        for mut line in plan.checks.iter().filter(|check| check.status != Status::Pass).map(plan::check_line) {
             line.text = line.text.replace(&format!(": {} ", plan.group.id), ": it ");
             match raised.iter_mut().find(|(said, _)| *said == line) {
                 Some((_, names)) => names.push(name_of(plan).to_string()),

@@ -10,8 +10,10 @@ pub enum Tone {
     Good,
     Warn,
     Bad,
-    /// A command, a line of a diff or a row of a table: not to be wrapped.
+    /// A line of a diff or a row of a table: not to be wrapped.
     Code,
+    /// For a shell, so it is broken only in a way that can still be pasted.
+    Command,
     Added,
     Removed,
 }
@@ -73,7 +75,7 @@ impl Section {
         });
         let notes = source.notes.iter().map(|note| match note {
             Note::Sentence(sentence) => Line::plain(sentence),
-            Note::Command(command) => Line::new(Tone::Code, command.to_string()),
+            Note::Command(command) => Line::new(Tone::Command, command.to_string()),
         });
         Self::new(Topic::Source, "Source", diff.chain(notes).collect())
     }

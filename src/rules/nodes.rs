@@ -98,7 +98,7 @@ fn is_new(group: &Group, instance: &Node, now: Timestamp) -> Option<bool> {
         Backing::Pool(_) => return instance.launched_at.map(|at| is_recent(Some(at), now)),
     };
     let activities = backing.known_activities();
-    let named_at = activities.iter().find(|it| it.description.contains(&*instance.id)).map(|it| it.started_at);
+    let named_at = activities.iter().find(|it| it.instance() == Some(&instance.id)).map(|it| it.started_at);
     if is_recent(named_at, now) || is_recent(instance.launched_at, now) {
         return Some(true);
     }
@@ -156,10 +156,8 @@ impl NodeRow {
         self.group.as_ref().map_or_else(|| self.group_in_words(), |group| names.of(group).within_cluster())
     }
 
-    /// Its name, as `ip-10-0-1-7` for `ip-10-0-1-7.ec2.internal`.
     pub fn host(&self) -> &str {
-        let name = self.name();
-        if name.ends_with(".internal") { name.split('.').next().unwrap_or(name) } else { name }
+        crate::fleet::host_name(self.name())
     }
 
     pub fn state_in_words(&self) -> String {

@@ -9,7 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::totals::Totals;
 use crate::change::Facts;
 use crate::fleet::{
-    Cluster, Group, GroupId, InstanceType, Kind, Layer, Origin, ShortNames, Snapshot, TypeList, Verdict,
+    Cluster, Group, GroupId, InstanceType, Kind, Layer, Naming, Origin, ShortNames, Snapshot, TypeList, Verdict,
 };
 
 use crate::journal::Entry;
@@ -198,8 +198,8 @@ impl Board {
     /// The fullest of the group's names that fits in `room`, or else the briefest.
     pub fn name_within(&self, id: &GroupId, room: usize) -> String {
         let Some(group) = self.get(id).map(|tracked| tracked.group()) else { return id.to_string() };
-        let mut fuller = [group.name.to_string(), self.short_names.of(group).to_string()].into_iter();
-        fuller.find(|name| name.len() <= room).unwrap_or_else(|| self.short_names.briefest(group).to_string())
+        let name = |naming: &Naming| naming(&self.short_names, group).to_string();
+        name(&ShortNames::fullest(|naming| name(naming).len() <= room))
     }
 
     pub fn cluster_of(&self, group: &GroupId) -> Option<&Cluster> {

@@ -39,7 +39,7 @@ impl Totals {
             most_instances: groups.iter().map(|it| it.nodes).max().unwrap_or(0),
             oldest_read: groups.iter().filter_map(|it| it.group().read_at).min(),
             any_declared: groups.iter().any(|it| it.row.declared.is_some()),
-            any_asg_differs: codes.any(|code| matches!(code, Code::AsgDiffers | Code::AsgOrder)),
+            any_asg_differs: codes.any(|code| Code::OF_ASG_EDIT.contains(&code)),
             weighted: those(|it| it.group().capacity.is_some_and(|capacity| capacity.weighted)),
             worsened: those(|it| it.worsened_at.is_some()),
         }

@@ -288,8 +288,8 @@ pub fn print(sections: &[Section], format: Format) {
                 Tone::Added if line.label.is_empty() => out::diff_line(true, &line.text),
                 Tone::Removed if line.label.is_empty() => out::diff_line(false, &line.text),
                 // A diff stays in the first column, where it can be copied from.
-                Tone::Code if section.topic == Topic::Source => out::line(&line.text),
-                Tone::Code => out::line(format_args!("{label}{}", line.text)),
+                Tone::Code | Tone::Command if section.topic == Topic::Source => out::line(&line.text),
+                Tone::Code | Tone::Command => out::line(format_args!("{label}{}", line.text)),
                 _ => out::paragraph(&label, &line.text),
             }
         }

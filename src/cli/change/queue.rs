@@ -301,8 +301,8 @@ fn stopped(context: &Context, queue: &Queue, exit: Exit, output: &mut Output) ->
     let mut next = Vec::new();
     if !waiting.is_empty() && !context.access.demo && history.queues.iter().any(|open| open.id == queue.id) {
         next.extend(["resume", "abort"].map(|verb| queues::command(queue, verb, &context.access)));
-        lines.push(Line::new(Tone::Code, next[0].to_string()).labelled("go on"));
-        lines.push(Line::new(Tone::Code, next[1].to_string()).labelled("drop them"));
+        lines.push(Line::new(Tone::Command, next[0].to_string()).labelled("go on"));
+        lines.push(Line::new(Tone::Command, next[1].to_string()).labelled("drop them"));
     }
     let sections =
         if lines.is_empty() { Vec::new() } else { vec![Section::new(Topic::Summary, "Queue stopped", lines)] };

@@ -93,6 +93,7 @@ impl Joined {
         let with_members = || inputs.groups.iter().zip(&members.of_groups);
         let templates: Vec<_> = with_members().map(|(group, own)| (&**group, &own.templates[..])).collect();
         let pending = nodes.and_then(|_| state.pending_pods(&templates, &inputs.catalogue));
+        let has_undecided_pods = pending.value().into_iter().flatten().any(|pods| pods.undecided);
 
         let mut groups = Vec::new();
         for (group, own) in with_members() {
@@ -103,7 +104,7 @@ impl Joined {
                     nodes: own.nodes.clone(),
                     removed: BTreeMap::new(),
                     pending: pending.map(|all| all.iter().filter(takes).cloned().collect()),
-                    has_undecided_pods: pending.value().into_iter().flatten().any(|pods| pods.undecided),
+                    has_undecided_pods,
                     backoff: state.autoscalers.and_then(|all| backoff(all, group, now)),
                 };
                 let Some(before) = before.and_then(|(_, joined)| joined.kubernetes.value()) else {

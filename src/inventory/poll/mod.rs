@@ -2,6 +2,7 @@
 
 mod groups;
 mod listing;
+mod lookups;
 mod pass;
 mod region;
 mod schedule;

@@ -14,13 +14,13 @@ use tokio::time::Instant;
 
 use super::groups::Listings;
 use super::listing::Listed;
+use super::lookups::Asked;
 use super::region::Region;
 use super::schedule::{Visit, is_suspicious, selected_depth};
 use super::spread::{Chore, Spread};
 use crate::aws::{Aws, IN_FLIGHT_PER_SERVICE, Priority};
-use crate::fleet::{Asg, AsgGroup, AwsError, GroupId, InstanceType, Lookup, Manager, Nodegroup, TypeList};
-use crate::inventory::LimitReads;
-use crate::inventory::asg_group::{Depth, SharedReads, complete, needs_launch_times};
+use crate::fleet::{Asg, AsgGroup, AwsError, GroupId, Manager, Nodegroup};
+use crate::inventory::asg_group::{Depth, SharedReads, complete};
 
 /// In the first poll, replies that arrive within this time share one snapshot.
 const PUBLISH_EVERY: Duration = Duration::from_millis(50);
@@ -66,10 +66,7 @@ pub struct Poll {
     awaiting_listings: Vec<GroupId>,
     describing: usize,
     reads: Arc<SharedReads>,
-    types_asked: HashSet<InstanceType>,
-    asked_for_every_type: bool,
-    asked_for_ages: bool,
-    asked_for_limits: bool,
+    pub asked: Asked,
 }
 
 impl Region {
@@ -137,9 +134,7 @@ impl Region {
         if poll.is_done() {
             self.find_due(&mut poll);
             self.describe_more(&mut poll);
-            self.ask_about_types(&mut poll);
-            self.ask_about_ages(&mut poll);
-            self.ask_about_limits(&mut poll);
+            self.look_up(&mut poll);
         }
         if poll.is_done() {
             return self.finish(poll);
@@ -247,7 +242,7 @@ impl Region {
         }
     }
 
-    fn complete_or_wait(&self, poll: &mut Poll, id: GroupId) {
+    pub fn complete_or_wait(&self, poll: &mut Poll, id: GroupId) {
         let Some(group) = self.inventory.groups.get(&id) else { return };
         let listed = !group.asg.is_older_than(poll.at);
         let lacks_asg = !listed && (poll.listings.asgs_ended.is_none() || poll.unapplied);
@@ -268,51 +263,6 @@ impl Region {
             complete(&aws, &mut group, depth, &shared).await;
             Reply::Completed(Box::new(group))
         });
-    }
-
-    fn ask_about_types(&mut self, poll: &mut Poll) {
-        poll.ask_about(&self.aws, self.inventory.publish().iter().flat_map(|group| group.all_types().0).collect());
-        // Only the whole region's list can say what a mistyped `--expect` was meant to be.
-        let known = self.aws.known_catalogue();
-        let mistyped = self.shared.options.expected_types.iter().any(|it| known.specs.lookup(it) == Lookup::Absent);
-        if mistyped && !known.specs.complete && !poll.asked_for_every_type {
-            poll.asked_for_every_type = true;
-            let aws = self.aws.at(Priority::Background);
-            poll.spawn(async move {
-                aws.full_catalogue().await;
-                Reply::Catalogue
-            });
-        }
-    }
-
-    /// Once in a poll. The region's activities, which show the need, may come after a group has been read.
-    fn ask_about_ages(&self, poll: &mut Poll) {
-        if std::mem::replace(&mut poll.asked_for_ages, true) {
-            return;
-        }
-        for (id, group) in self.inventory.groups.iter().filter(|(_, group)| needs_launch_times(group)) {
-            let is_dated = |id| group.instance_facts.value().is_some_and(|facts| facts.contains_key(id));
-            let mut instances = group.asg().into_iter().flat_map(Asg::in_service);
-            if group.instance_facts.error().is_none() && instances.any(|it| !is_dated(&it.id)) {
-                self.complete_or_wait(poll, id.clone());
-            }
-        }
-    }
-
-    /// Once in a poll, after its groups have been read, so that no row waits for it.
-    fn ask_about_limits(&self, poll: &mut Poll) {
-        if poll.asked_for_limits || !poll.is_done() {
-            return;
-        }
-        poll.asked_for_limits = true;
-        let reads = LimitReads::for_findings(self.inventory.groups.values(), &self.aws.known_catalogue(), poll.at);
-        if !reads.is_empty() {
-            let aws = self.aws.at(Priority::Background);
-            poll.spawn(async move {
-                reads.read(&aws).await;
-                Reply::Catalogue
-            });
-        }
     }
 
     fn finish(&mut self, mut poll: Poll) {
@@ -363,14 +313,11 @@ impl Poll {
             awaiting_listings: Vec::new(),
             describing: 0,
             reads: Arc::default(),
-            types_asked: HashSet::new(),
-            asked_for_every_type: false,
-            asked_for_ages: false,
-            asked_for_limits: false,
+            asked: Asked::default(),
         }
     }
 
-    fn is_done(&self) -> bool {
+    pub fn is_done(&self) -> bool {
         self.jobs.is_empty() && self.spread.next_at().is_none()
     }
 
@@ -390,19 +337,5 @@ impl Poll {
     pub fn note(&mut self, error: AwsError) {
         self.errors.push(error);
         self.spread.hurry();
-    }
-
-    /// Looks up the types that the catalogue lacks, each at most once in a poll.
-    pub fn ask_about(&mut self, aws: &Aws, types: TypeList) {
-        let held = aws.known_catalogue();
-        let unread = held.specs.unread(&types).into_iter().chain(held.offerings.unread(&types));
-        let new: Vec<_> = unread.filter(|instance_type| self.types_asked.insert(instance_type.clone())).collect();
-        if !new.is_empty() {
-            let aws = aws.at(Priority::OnScreen);
-            self.spawn(async move {
-                aws.catalogue(&new).await;
-                Reply::Catalogue
-            });
-        }
     }
 }

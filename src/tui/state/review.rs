@@ -33,6 +33,11 @@ impl Review {
         self.read.is_none()
     }
 
+    /// Whether the plan moves pods that could not be looked at.
+    pub fn has_unchecked_pods(&self) -> bool {
+        self.facts.is_cluster_unreachable() && !matches!(self.plan.route, Route::Asg | Route::Scale)
+    }
+
     /// Why the plan cannot be applied, whatever is typed.
     pub fn obstacle(&self) -> Option<&'static str> {
         match &self.read {

@@ -183,8 +183,7 @@ fn warnings(app: &App, batch: &BatchPlan, width: usize) -> Vec<Line> {
         let message = format!("AWS does not support editing a managed group's ASG, as in {}.", groups(count));
         lines.extend(said(Verdict::Warn, &message));
     }
-    let drains = batch.reviews.iter().filter(|it| !it.plan.unchanged && it.plan.route != Route::Asg);
-    if let count @ 1.. = drains.filter(|it| it.facts.is_cluster_unreachable()).count() {
+    if let count @ 1.. = batch.reviews.iter().filter(|it| !it.plan.unchanged && it.has_unchecked_pods()).count() {
         let message = format!("Kubernetes is unreachable for {}, so no pod there was checked.", groups(count));
         lines.extend(said(Verdict::Unknown, &message));
     }

@@ -5,7 +5,7 @@ use ratatui::style::Style;
 use super::lines::{Line, cut, gap, hang, line, rule, span, spread, stack, trail_off, wrap};
 use super::{details, in_keys, inset, layers, notices, table, widgets};
 use crate::command::Access;
-use crate::fleet::{Finding, LaunchFailure, Origin, Verdict};
+use crate::fleet::{AWS_SAID, Finding, LaunchFailure, Origin, Verdict};
 use crate::text;
 use crate::tui::board::Tracked;
 use crate::tui::keys::{Action, key_for};
@@ -143,7 +143,7 @@ fn gist(app: &App, tracked: &Tracked, width: usize, height: usize) -> Vec<Line> 
     let message = |finding: &Finding| {
         let (glyph, style) = widgets::severity(finding.counted_severity(), theme);
         // Unless the cause is not known, AWS's own words add little to it, and the details have them.
-        let own_words = finding.message.split_once(" AWS said: ").map(|(own, _)| own);
+        let own_words = finding.message.split_once(AWS_SAID).map(|(own, _)| own);
         let own_words = own_words.filter(|own| !own.contains(LaunchFailure::Other.label()));
         hang(vec![span(glyph, style), gap(1)], &brief(own_words.unwrap_or(&finding.message)), Style::new(), width)
     };

@@ -33,7 +33,7 @@ pub fn sentence(text: &str) -> String {
 /// A plan's section. What is meant to be pasted elsewhere stays as it is.
 pub fn section(section: &mut Section) {
     if matches!(section.topic, Topic::Summary | Topic::Checks | Topic::Writes) {
-        for line in section.lines.iter_mut().filter(|line| line.tone != Tone::Code) {
+        for line in section.lines.iter_mut().filter(|line| !matches!(line.tone, Tone::Code | Tone::Command)) {
             line.text = sentence(&line.text);
         }
     }

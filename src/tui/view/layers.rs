@@ -26,7 +26,7 @@ impl Joint {
     pub fn dispute(self, row: &Row) -> Option<Severity> {
         let codes: &[Code] = match self {
             Self::Declared => &[Code::DeclaredDiffers, Code::DeclaredOrder],
-            Self::Asg => &[Code::AsgDiffers, Code::AsgOrder],
+            Self::Asg => &Code::OF_ASG_EDIT,
             Self::Running => &[Code::UnrequestedType],
         };
         row.findings.iter().find(|finding| codes.contains(&finding.code)).map(|finding| finding.counted_severity())

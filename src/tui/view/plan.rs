@@ -105,7 +105,7 @@ fn foot(app: &App, review: &Review, width: usize) -> Vec<Line> {
         Some(Ok(())) if plan.unchanged => return said(Verdict::Ok, "There is nothing to change."),
         Some(Ok(())) => verdict(app, review, width),
     };
-    if review.facts.is_cluster_unreachable() && !matches!(plan.route, Route::Asg | Route::Scale) {
+    if review.has_unchecked_pods() {
         lines.extend(said(Verdict::Unknown, "Kubernetes is unreachable, so no pod was checked."));
     }
     if app.is_locked(&plan.group.id) {

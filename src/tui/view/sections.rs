@@ -7,7 +7,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::lines::{Line, beside, fit, fold, gap, hang, plain, shorten, span, stack, wrap};
 use super::widgets;
-use crate::fleet::{GroupId, short_name};
+use crate::fleet::{GroupId, host_name, short_name};
 use crate::journal::{Confirmation, Consent, Need, NodeWork};
 use crate::report::{Section, Tone, Topic};
 use crate::tui::keys::{Action, key_for};
@@ -19,7 +19,7 @@ const LONGEST_LABEL: usize = 24;
 
 pub fn style(tone: Tone, theme: &Theme) -> Style {
     match tone {
-        Tone::Plain | Tone::Code => Style::new(),
+        Tone::Plain | Tone::Code | Tone::Command => Style::new(),
         Tone::Dim => theme.muted,
         Tone::Good | Tone::Added => theme.ok,
         Tone::Warn => theme.warn,
@@ -33,10 +33,7 @@ pub fn lines(section: &Section, theme: &Theme, width: usize) -> Vec<Line> {
     let column = section.lines.iter().map(|line| line.label.width()).filter(fits).max().unwrap_or(0);
     let column = if column > 0 { column + 2 } else { 0 };
     let mut lines = Vec::new();
-    // In a patch's section the commands come after a sentence, and the diff before any.
-    let mut has_commands = matches!(section.topic, Topic::ByHand | Topic::NextCommands);
     for line in &section.lines {
-        has_commands |= section.topic == Topic::Source && line.tone == Tone::Plain;
         let style = style(line.tone, theme);
         // A check's label is its verdict, and carries the colour so that its long text need not.
         let (label_style, style) =
@@ -47,7 +44,7 @@ pub fn lines(section: &Section, theme: &Theme, width: usize) -> Vec<Line> {
             lead = vec![gap(column)];
         }
         lines.extend(match line.tone {
-            Tone::Code if has_commands => {
+            Tone::Command => {
                 crate::wrap::command(&line.text, width).iter().flat_map(|part| fold(part, style, width)).collect()
             }
             Tone::Code | Tone::Added | Tone::Removed if line.label.is_empty() => fold(&line.text, style, width),
@@ -106,7 +103,7 @@ pub fn confirmation(group: &GroupId, purpose: &str, typed: &Input, theme: &Theme
 
 /// `Type 30c8 (its id's end) to drain ip-10-0-1-7 › 3_`
 pub fn node_confirmation(node: &NodeWork, typed: &Input, theme: &Theme, width: usize) -> Vec<Line> {
-    let host = node.node.as_deref().and_then(|name| name.split('.').next()).unwrap_or(&node.instance);
+    let host = host_name(node.node.as_deref().unwrap_or(&node.instance));
     let lead = vec![
         plain("Type "),
         span(node.short_name(), theme.accent),

@@ -72,11 +72,16 @@ fn stranded_reservations(checks: &mut Checks, plan: &Plan, facts: &Facts) {
     }
 }
 
+/// Whether AWS will let `extra_nodes` launch beside the old ones.
+pub(super) fn room_to_launch(checks: &mut Checks, plan: &Plan, facts: &Facts, extra_nodes: u32) {
+    reservation_room(checks, plan, facts, extra_nodes);
+    vcpu_quota(checks, plan, facts, extra_nodes);
+}
+
 /// Whether the quotas have room for `extra_nodes` beside the old ones, and for all the new nodes at the end.
 pub(super) fn vcpu_quota(checks: &mut Checks, plan: &Plan, facts: &Facts, extra_nodes: u32) {
     let (group, catalogue, code) = (&plan.group, &*facts.catalogue, CheckCode::VcpuQuota);
     let quotas = group.quotas(&plan.after);
-    reservation_room(checks, plan, facts, extra_nodes);
     // Reserved capacity counted against the quota when it was reserved.
     let is_reserved = group.targeted_reservation().is_some() || group.uses_capacity_block();
     if is_reserved || quotas.is_empty() || quotas.iter().any(|quota| !catalogue.quotas.contains_key(quota)) {

@@ -246,7 +246,10 @@ fn check_types(checks: &mut Checks, plan: &Plan, facts: &Facts) {
         hardware::check(checks, plan, facts);
     }
     capacity::check(checks, plan, facts);
-    if plan.route != Route::Asg && !checks.0.iter().any(|it| it.code == CheckCode::WrongRoute && it.blocks()) {
+    if checks.0.iter().any(|it| it.code == CheckCode::WrongRoute && it.blocks()) {
+        // A route that cannot work leaves no list to edit, which is no second fault.
+        checks.0.retain(|it| it.code != CheckCode::EmptyList);
+    } else if plan.route != Route::Asg {
         overlap::check(checks, plan, facts);
     }
 }

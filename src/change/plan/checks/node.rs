@@ -35,7 +35,7 @@ fn replacing(checks: &mut Checks, plan: &Plan, facts: &Facts, asg: &Asg) {
     checks.judge(CheckCode::Busy, group::busy(&plan.group, Route::Roll));
     checks.judge(CheckCode::OperatedElsewhere, group::operated_elsewhere(&plan.group, Route::Roll));
     group::launches(checks, &plan.group);
-    capacity::vcpu_quota(checks, plan, facts, 1);
+    capacity::room_to_launch(checks, plan, facts, 1);
     capacity::suspended(checks, asg, &["Terminate", "AddToLoadBalancer"]);
     if asg.has_warm_pool && !plan.after.is_empty() {
         launches::warm_pool(checks, plan, facts);

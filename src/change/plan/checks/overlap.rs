@@ -20,7 +20,7 @@ pub(super) fn check(checks: &mut Checks, plan: &Plan, facts: &Facts) {
     let specs: Option<Vec<&TypeSpec>> = plan.after.iter().map(|it| facts.catalogue.specs.get(it)).collect();
     let most = |measure: fn(&TypeSpec) -> u32| Some(specs.as_ref()?.iter().map(|it| measure(it)).max()? * extra_nodes);
     if extra_nodes > 0 {
-        super::capacity::vcpu_quota(checks, plan, facts, extra_nodes);
+        super::capacity::room_to_launch(checks, plan, facts, extra_nodes);
         let addresses = most(|spec| spec.interfaces * spec.addresses_per_interface);
         vcpus(checks, facts, plan.route, most(|spec| spec.vcpus), addresses);
         if plan.route != Route::Roll {

@@ -95,15 +95,13 @@ fn growing(checks: &mut Checks, plan: &Plan, facts: &Facts, asg: &Asg, scaling: 
         return;
     }
     if new.desired > old.desired {
-        capacity::vcpu_quota(checks, plan, facts, nodes_to_reach(new.desired));
+        capacity::room_to_launch(checks, plan, facts, nodes_to_reach(new.desired));
     }
     if new.max > old.max && checks.0.iter().all(|it| it.code != CheckCode::VcpuQuota || it.status == Status::Pass) {
         // A maximum launches nothing, so the quota only limits how much of it is of use.
         let mut at_maximum = Checks::default();
         capacity::vcpu_quota(&mut at_maximum, plan, facts, nodes_to_reach(new.max));
-        if let Some(raised) =
-            at_maximum.0.iter().find(|it| it.code == CheckCode::VcpuQuota && it.status != Status::Pass)
-        {
+        if let Some(raised) = at_maximum.0.iter().find(|it| it.status != Status::Pass) {
             checks.0.retain(|it| it.code != CheckCode::VcpuQuota);
             checks.add(CheckCode::VcpuQuota, Status::Warn, format!("at the new maximum, {}", raised.message));
         }

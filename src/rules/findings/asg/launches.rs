@@ -6,7 +6,7 @@ use jiff::SignedDuration;
 
 use super::health::unreadable_finding;
 use super::launch_fix::with_launch_fix;
-use crate::fleet::{Activity, Asg, AsgGroup, Code, Finding, LaunchFailure, Lifecycle, RECENT, Severity};
+use crate::fleet::{AWS_SAID, Activity, Asg, AsgGroup, Code, Finding, LaunchFailure, Lifecycle, RECENT, Severity};
 use crate::rules::findings::Case;
 use crate::text::{self, Listing};
 
@@ -164,7 +164,7 @@ fn failed_launch(
 ) -> Finding {
     let cause = launch.failure().unwrap_or(LaunchFailure::Other).for_purchase(group.purchase());
     let zone = launch.zone().map(|zone| format!(" in {zone}")).unwrap_or_default();
-    let said = launch.message.as_deref().map(|message| format!(" AWS said: {message}")).unwrap_or_default();
+    let said = launch.message.as_deref().map(|message| format!("{AWS_SAID}{message}")).unwrap_or_default();
     let age = text::age(launch.started_at, case.now);
     let finding =
         Finding::new(code, severity, format!("{lead} launch{zone} failed {age} ago: {}.{said}", cause.label()));

@@ -2,8 +2,8 @@
 
 use crate::command::{self, Command};
 use crate::fleet::{
-    AsgGroup, Code, DEPLOY_WARNING, Declared, EKS_DEFAULT_TYPE, Finding, Kind, Layer, Manager, Origin, Severity,
-    TypeList,
+    AsgGroup, Code, DEPLOY_WARNING_AFTER_APPLY, Declared, EKS_DEFAULT_TYPE, Finding, Kind, Layer, Manager, Origin,
+    Severity, TypeList,
 };
 use crate::journal::Route;
 use crate::rules::findings::{Case, Skipped};
@@ -80,10 +80,10 @@ fn against_declared(case: &mut Case<'_>, group: &AsgGroup, declared: &Declared, 
         return drop_deploy_warning(case, |finding| finding.code == Code::IgnoredKey);
     };
     let deployed = matches!(origin, Origin::File { tool, .. } if tool.replaces_managed_group);
-    let mut warning = "";
+    let mut warning = String::new();
     if deployed && group.id.kind == Kind::Managed {
         drop_deploy_warning(case, |_| true);
-        warning = " Do not deploy first: that replaces the group without honouring PodDisruptionBudgets.";
+        warning = format!(" {DEPLOY_WARNING_AFTER_APPLY}");
     }
     let at_source = match origin {
         Origin::File { .. } if told.is_empty() => "or correct the file".to_owned(),
@@ -95,9 +95,7 @@ fn against_declared(case: &mut Case<'_>, group: &AsgGroup, declared: &Declared, 
 }
 
 fn drop_deploy_warning(case: &mut Case<'_>, from: impl Fn(&Finding) -> bool) {
-    for fix in case.findings.iter_mut().filter(|it| from(it)).filter_map(|it| it.fix.as_mut()) {
-        *fix = fix.replace(&format!(" {DEPLOY_WARNING}"), "");
-    }
+    case.findings.iter_mut().filter(|it| from(it)).for_each(|it| it.set_deploy_warning(false));
 }
 
 fn against_asg(case: &mut Case<'_>, requested: &TypeList, effective: &TypeList) {
