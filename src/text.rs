@@ -60,7 +60,7 @@ pub fn did_you_mean<'a>(typed: &str, choices: impl IntoIterator<Item = &'a str>)
 
 /// Whether `typed` is a part of `choice`, the starts of its words, or a slip or two from it or its first words.
 /// The halves of `CLUSTER/GROUP` are judged apart, so that a long cluster name does not make all its groups look alike.
-fn is_close(typed: &str, choice: &str) -> bool {
+pub fn is_close(typed: &str, choice: &str) -> bool {
     if let (Some(typed), Some(choice)) = (typed.split_once('/'), choice.split_once('/')) {
         return typed.1 == choice.1 || (is_close(typed.0, choice.0) && is_close(typed.1, choice.1));
     }
@@ -70,7 +70,10 @@ fn is_close(typed: &str, choice: &str) -> bool {
     let mut words = choice.split('-');
     let is_clipped =
         typed.contains('-') && typed.split('-').all(|start| start.len() > 1 && words.any(|it| it.starts_with(start)));
-    is_slip(choice) || is_clipped || (length >= 3 && (choice.contains(typed) || first_words.any(is_slip)))
+    is_slip(choice)
+        || is_clipped
+        || (length >= 3 && choice.contains(typed))
+        || (length >= 4 && first_words.any(is_slip))
 }
 
 pub fn join(items: impl IntoIterator<Item = impl Display>, separator: &str) -> String {
@@ -160,6 +163,7 @@ mod tests {
     fn a_swap_of_letters_is_near() {
         assert_eq!(nearest("M6i.lrage", ["m6a.large", "m6i.large", "m6i.xlarge"]), Some("m6i.large"));
         assert_eq!(did_you_mean("x", []), "");
+        assert_eq!(did_you_mean("foo", ["too-many-types"]), "");
     }
 
     #[test]

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::error::{ContextKind, ContextValue};
 use clap::{CommandFactory, Parser, Subcommand};
 
 use super::{change, check, declared, iam_policy, nodes, suggest};
@@ -111,6 +112,19 @@ pub struct Global {
     pub output: Option<Format>,
 }
 
+pub fn parse(words: Vec<OsString>) -> Result<Cli, clap::Error> {
+    Cli::try_parse_from(command_first(words)).map_err(|mut error| {
+        // clap takes `history` to be like `list`.
+        if let (Some(ContextValue::String(typed)), Some(ContextValue::Strings(similar))) =
+            (error.get(ContextKind::InvalidSubcommand), error.get(ContextKind::SuggestedSubcommand))
+            && !similar.iter().any(|name| crate::text::is_close(typed, name))
+        {
+            error.remove(ContextKind::SuggestedSubcommand);
+        }
+        error
+    })
+}
+
 pub fn region(name: &str) -> Result<String, String> {
     let name = name.trim().to_lowercase();
     let parts: Vec<&str> = name.split('-').collect();
@@ -153,7 +167,7 @@ fn interval(typed: &str) -> Result<Duration, &'static str> {
 
 /// Moves the command ahead of the flags before it. Otherwise clap lets a repeatable flag after the command
 /// replace the same flag before it, and `--cluster a check --cluster b` would quietly lose `a`.
-pub fn command_first(mut words: Vec<OsString>) -> Vec<OsString> {
+fn command_first(mut words: Vec<OsString>) -> Vec<OsString> {
     let cli = Cli::command();
     let takes_value = |word: &str| {
         let named = |arg: &&clap::Arg| {
@@ -177,7 +191,7 @@ mod tests {
     use super::*;
 
     fn parse(line: &str) -> Result<Cli, clap::Error> {
-        Cli::try_parse_from(command_first(line.split(' ').map(OsString::from).collect()))
+        super::parse(line.split(' ').map(OsString::from).collect())
     }
 
     #[test]
@@ -185,6 +199,12 @@ mod tests {
         let cli = parse("nodedrift --cluster check -o json --ascii check --cluster b").unwrap();
         assert!(matches!(cli.command, Some(Command::Check(_))));
         assert_eq!(cli.global.cluster, ["check", "b"]);
+    }
+
+    #[test]
+    fn only_a_close_command_is_suggested() {
+        assert!(parse("nodedrift chek").unwrap_err().to_string().contains("'check'"));
+        assert!(!parse("nodedrift list").unwrap_err().to_string().contains("history"));
     }
 
     #[test]

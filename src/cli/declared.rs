@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::ensure;
 use serde::Serialize;
 
-use super::{Exit, out};
+use super::{Exit, layout, out};
 use crate::declared::{Authority, Declaration, Declarations, Environment, FileError, Sources};
 use crate::fleet::{Code, Finding, Kind, Requirement, TypeList, Verdict};
 use crate::service::{Context, Format};
@@ -62,7 +62,7 @@ pub fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
     };
     let groups: Vec<&Declaration> = loaded.all().iter().filter(|it| it.holds_nodes).filter(in_view).collect();
     match context.output {
-        Format::Json => out::json(&document(&loaded, &groups)),
+        Format::Json => out::report(context.access.demo, &document(&loaded, &groups)),
         _ => print(&loaded, &groups),
     }
     loaded.errors().iter().for_each(out::error);
@@ -118,7 +118,7 @@ fn print(loaded: &Declarations, groups: &[&Declaration]) {
         [group.title(), group.kind.to_string(), types, group.at.to_string(), environment]
     });
     if !groups.is_empty() {
-        for row in out::columns(&[header].into_iter().chain(cells).collect::<Vec<_>>()) {
+        for row in layout::columns(&[header].into_iter().chain(cells).collect::<Vec<_>>()) {
             out::line(row[..if has_environments { 5 } else { 4 }].concat().trim_end());
         }
         out::line("");

@@ -47,7 +47,8 @@ impl Probe {
             .fix
             .clone()
             .unwrap_or_else(|| "Check the route to AWS, HTTPS_PROXY and AWS_CA_BUNDLE, then try again.".into());
-        Self { fix: Some(fix), ..Self::new(name, status, error.to_string()) }
+        let message = if name == error.action.as_str() { error.without_its_action() } else { error.to_string() };
+        Self { fix: Some(fix), ..Self::new(name, status, message) }
     }
 }
 
@@ -61,7 +62,7 @@ pub async fn run(context: &Context) -> Exit {
     };
     sections.push(Section { place: "this machine".into(), checks: vec![journal] });
     match context.output {
-        Format::Json => out::json(&serde_json::json!({ "schema": 1, "places": sections })),
+        Format::Json => out::report(context.access.demo, &serde_json::json!({ "schema": 1, "places": sections })),
         _ => sections.iter().for_each(print),
     }
     match sections.iter().flat_map(|section| &section.checks).map(|probe| probe.status).max() {
@@ -100,10 +101,11 @@ async fn examine(context: &Context, client: Result<Aws, (Target, AwsError)>) -> 
         (None, _) => Probe::new(read.action.as_str(), Status::Untried, "there is no cluster to try it on"),
         (Some(Ok(())), _) => Probe::new(read.action.as_str(), Status::Ok, ""),
         (Some(Err(error)), None) => Probe::of_error(read.action.as_str(), Status::Fail, &error),
-        (Some(Err(error)), Some(purpose)) => Probe {
-            message: format!("needed for {purpose}; {error}"),
-            ..Probe::of_error(read.action.as_str(), if read.is_extra { Status::Note } else { Status::Warn }, &error)
-        },
+        (Some(Err(error)), Some(purpose)) => {
+            let status = if read.is_extra { Status::Note } else { Status::Warn };
+            let probe = Probe::of_error(read.action.as_str(), status, &error);
+            Probe { message: format!("needed for {purpose}; {}", probe.message), ..probe }
+        }
     }));
     checks.extend(apis);
     Section { place: aws.label(), checks }
@@ -144,6 +146,7 @@ fn state_directory(state: &Path) -> Probe {
 
 fn print(section: &Section) {
     out::line(&section.place);
+    let mut last_fix = None;
     for probe in &section.checks {
         let (verdict, word) = match probe.status {
             Status::Ok => (Verdict::Ok, "ok"),
@@ -153,7 +156,12 @@ fn print(section: &Section) {
             Status::Fail => (Verdict::Failing, "fail"),
         };
         let words = [probe.name.as_str(), &probe.message];
-        out::marked(verdict, format_args!("  {word:<9}"), text::join(words.iter().filter(|it| !it.is_empty()), ": "));
-        probe.fix.iter().for_each(|fix| out::paragraph("           ", &format!("fix: {fix}")));
+        let words = text::join(words.iter().filter(|it| !it.is_empty()), ": ");
+        out::marked_paragraph(verdict, &format!("  {word:<9}"), &words);
+        if let Some(fix) = &probe.fix
+            && last_fix.replace(fix) != Some(fix)
+        {
+            out::paragraph("           ", &format!("fix: {fix}"));
+        }
     }
 }

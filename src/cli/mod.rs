@@ -7,6 +7,7 @@ mod clusters;
 mod declared;
 mod doctor;
 mod iam_policy;
+mod layout;
 mod nodes;
 mod out;
 mod setup;
@@ -17,7 +18,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::bail;
-use clap::{CommandFactory, Parser};
+use clap::CommandFactory;
 
 use crate::service::{Context, Format};
 use args::{Cli, Command};
@@ -34,7 +35,7 @@ enum Exit {
 
 /// Runs the program on the process's arguments.
 pub fn main() -> ExitCode {
-    let cli = Cli::parse_from(args::command_first(std::env::args_os().collect()));
+    let cli = args::parse(std::env::args_os().collect()).unwrap_or_else(|error| error.exit());
     let mut exit = run(cli).unwrap_or_else(|error| {
         out::error(format_args!("{error:#}"));
         Exit::Trouble
@@ -47,7 +48,7 @@ pub fn main() -> ExitCode {
 }
 
 fn run(Cli { command, global }: Cli) -> anyhow::Result<Exit> {
-    let is_check = matches!(command, None | Some(Command::Check(_)));
+    let is_check = is_check(command.as_ref());
     let only_shows =
         matches!(command, Some(Command::Change(change::Command::Plan(_) | change::Command::History { .. })));
     match global.output {
@@ -70,6 +71,10 @@ fn run(Cli { command, global }: Cli) -> anyhow::Result<Exit> {
     Ok(Exit::Clean)
 }
 
+fn is_check(command: Option<&Command>) -> bool {
+    matches!(command, None | Some(Command::Check(_)))
+}
+
 fn run_in_context(command: Option<Command>, flags: args::Global) -> anyhow::Result<Exit> {
     let interactive = flags.output.is_none() && std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
     let demo = if flags.demo { Some(setup::Demo::start()?) } else { None };
@@ -84,7 +89,13 @@ fn run_in_context(command: Option<Command>, flags: args::Global) -> anyhow::Resu
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
     // The dashboard runs changes on these threads, and unoptimised SDK calls need as much stack as the main one has.
     let runtime = runtime.worker_threads(2).thread_stack_size(8 << 20).enable_all().build()?;
+    // Saved output lacks what stderr said. `check` has it in its summary, and JSON in a field.
+    let is_saved_text = context.output != Format::Json && !std::io::stdout().is_terminal();
+    let must_mark = context.access.demo && is_saved_text && !is_check(command.as_ref());
     let exit = runtime.block_on(dispatch(command, context, interactive));
+    if must_mark && exit.is_ok() {
+        out::raw(b"\n(simulated)\n");
+    }
     // A thread may be waiting for a line of input that will never come.
     runtime.shutdown_background();
     exit

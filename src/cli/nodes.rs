@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{Exit, clusters, out};
+use super::{Exit, clusters, layout, out};
 use crate::fleet::{GroupName, PendingPods, ShortNames};
 use crate::rules::NodeRow;
 use crate::service::nodes::{ClusterNodes, NodeListing};
@@ -12,7 +12,7 @@ use crate::text;
 
 const HEADINGS: [&str; 12] =
     ["STATE", "NODE", "INSTANCE", "GROUP", "TYPE", "ZONE", "PURCHASE", "AGE", "PODS", "CPU", "MEMORY", "$/HOUR"];
-const LEAST_NEEDED: [&str; 5] = ["INSTANCE", "$/HOUR", "PURCHASE", "AGE", "ZONE"];
+const LEAST_NEEDED: [&str; 6] = ["INSTANCE", "$/HOUR", "PURCHASE", "AGE", "ZONE", "PODS"];
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -32,7 +32,7 @@ pub async fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
     let mut errors: Vec<String> = failures.map(|error| error.with_its_fix()).collect();
     errors.extend(clusters::required(context, &listing.fleet));
     match context.output {
-        Format::Json => print_json(&listing, &errors),
+        Format::Json => out::report(context.access.demo, &document(&listing, &errors)),
         _ => print_table(&listing, errors.is_empty()),
     }
     errors.iter().for_each(out::error);
@@ -41,36 +41,37 @@ pub async fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
 
 fn print_table(listing: &NodeListing, is_whole: bool) {
     let now = Timestamp::now();
-    let nodes = || listing.clusters.iter().flat_map(|of| of.nodes.iter().map(move |node| (of, node)));
-    let cells = nodes().map(|(of, node)| cells(of, node, now));
+    let mut nodes = Vec::from_iter(listing.clusters.iter().flat_map(|of| of.nodes.iter().map(move |node| (of, node))));
+    nodes.sort_by_key(|(_, node)| node.state);
+    let cells = nodes.iter().map(|(of, node)| cells(of, node, now));
     let mut rows: Vec<_> = std::iter::once(HEADINGS.map(str::to_owned)).chain(cells).collect();
-    if out::is_too_wide(&rows) {
+    if layout::is_too_wide(&rows) {
         let groups = listing.fleet.snapshots.iter().flat_map(|snapshot| &snapshot.groups);
         let names = ShortNames::among(groups.map(|group| &group.id));
-        for ((of, node), [_, name, _, group, ..]) in nodes().zip(&mut rows[1..]) {
-            let cluster = if listing.clusters.len() > 1 { format!("{}/", of.cluster.id.name) } else { String::new() };
+        for ((of, node), [_, name, _, group, ..]) in nodes.iter().zip(&mut rows[1..]) {
+            let cluster = names.of_cluster(&of.cluster.id.name);
+            let cluster = if listing.clusters.len() > 1 { format!("{cluster}/") } else { String::new() };
             (*name, *group) = (node.host().into(), cluster + &node.group_in_short(&names));
         }
     }
-    let left_out = drop_columns_to_fit(&mut rows);
-    let table = out::columns(&rows);
-    match &table[..] {
-        [header, lines @ ..] if !lines.is_empty() => {
-            out::line(header.concat().trim_end());
-            for ((_, node), [state, rest @ ..]) in nodes().zip(lines) {
-                out::marked(node.state.tone(), state, rest.concat().trim_end());
+    let left_out = layout::drop_columns_to_fit(&mut rows, &LEAST_NEEDED);
+    match &layout::table(&rows)[..] {
+        [header, rows @ ..] if !rows.is_empty() => {
+            header.iter().for_each(|line| out::line(line.concat().trim_end()));
+            for ((_, node), lines) in nodes.iter().zip(rows) {
+                for [state, rest @ ..] in lines {
+                    out::marked(node.state.tone(), state, rest.concat().trim_end());
+                }
             }
         }
         _ if is_whole => out::line("No nodes."),
         _ => {}
     }
     let mut remarks = clusters::unread(&listing.fleet);
-    if nodes().any(|(_, node)| node.unrequested) {
+    if nodes.iter().any(|(_, node)| node.unrequested) {
         remarks.insert(0, "* A type that the node's group does not request.".into());
     }
-    if !left_out.is_empty() {
-        remarks.push(format!("A wider terminal or a pipe also has {}.", left_out.join(", ")));
-    }
+    remarks.extend(left_out);
     for ClusterNodes { cluster, pending, .. } in &listing.clusters {
         let name = &cluster.id.name;
         if let (None, Some(failure)) = (cluster.failure(), cluster.pods.failure()) {
@@ -89,21 +90,6 @@ fn print_table(listing: &NodeListing, is_whole: bool) {
         out::line("");
         remarks.iter().for_each(|remark| out::paragraph("", remark));
     }
-}
-
-/// Returns the headings of those that it dropped.
-fn drop_columns_to_fit(rows: &mut [[String; 12]]) -> Vec<&'static str> {
-    let mut dropped = Vec::new();
-    for heading in LEAST_NEEDED {
-        if rows.len() <= 1 || !out::is_too_wide(rows) {
-            break;
-        }
-        if let Some(at) = HEADINGS.iter().position(|it| *it == heading) {
-            rows.iter_mut().for_each(|row| row[at].clear());
-            dropped.push(heading);
-        }
-    }
-    dropped
 }
 
 fn cells(of: &ClusterNodes, row: &NodeRow, now: Timestamp) -> [String; 12] {
@@ -127,15 +113,15 @@ fn cells(of: &ClusterNodes, row: &NodeRow, now: Timestamp) -> [String; 12] {
 }
 
 /// Fields may be added under the same schema number, but none removed or changed.
-fn print_json(listing: &NodeListing, errors: &[String]) {
+fn document(listing: &NodeListing, errors: &[String]) -> Value {
     let all = || listing.clusters.iter();
-    out::json(&json!({
+    json!({
         "schema": 1,
         "errors": Value::from_iter(errors.iter().map(|message| json!({ "message": message }))),
         "clusters": Value::from_iter(all().map(|of| clusters::json(&of.cluster))),
         "nodes": Value::from_iter(all().flat_map(|of| of.nodes.iter().map(move |row| node_json(of, row)))),
         "pending": Value::from_iter(all().flat_map(|of| of.pending.iter().map(move |pods| pending_json(of, pods)))),
-    }));
+    })
 }
 
 fn node_json(of: &ClusterNodes, row: &NodeRow) -> Value {

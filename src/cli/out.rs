@@ -10,9 +10,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crossterm::style::{ContentStyle, Stylize};
 use serde::Serialize;
-use unicode_width::UnicodeWidthStr;
 
-use crate::fleet::{Group, GroupId, GroupName, ShortNames, Verdict};
+use crate::fleet::Verdict;
 use crate::{text, wrap};
 
 static ASCII: AtomicBool = AtomicBool::new(false);
@@ -23,7 +22,7 @@ pub fn use_ascii(ascii: bool) {
     ASCII.store(ascii, Ordering::Relaxed);
 }
 
-fn printable(words: impl Display) -> String {
+pub fn printable(words: impl Display) -> String {
     let words = words.to_string();
     let clean = text::clean(&words);
     if ASCII.load(Ordering::Relaxed) { text::to_ascii(&clean) } else { clean.into_owned() }
@@ -62,6 +61,14 @@ pub fn marked(verdict: Verdict, mark: impl Display, rest: impl Display) {
     styled(style, mark, rest);
 }
 
+/// As [`marked`], with `rest` wrapped beside the mark.
+pub fn marked_paragraph(verdict: Verdict, mark: &str, rest: &str) {
+    let mut lines = wrap::paragraph(mark, &printable(rest), line_width()).into_iter();
+    let first = lines.next().unwrap_or_default();
+    marked(verdict, mark, first.strip_prefix(mark).unwrap_or_default());
+    lines.for_each(line);
+}
+
 /// A line of a diff, in the colour that diffs have.
 pub fn diff_line(added: bool, words: &str) {
     styled(if added { ContentStyle::new().green() } else { ContentStyle::new().red() }, words, "");
@@ -79,7 +86,7 @@ fn styled(style: ContentStyle, mark: impl Display, rest: impl Display) {
 }
 
 /// The terminal's width, if there is one. A pipe gets whole lines, for grep.
-fn line_width() -> usize {
+pub fn line_width() -> usize {
     if io::stdout().is_terminal() { terminal_width() } else { usize::MAX }
 }
 
@@ -90,56 +97,19 @@ fn terminal_width() -> usize {
     }
 }
 
-/// Whether the rows would run over the terminal as [`columns`].
-pub fn is_too_wide<const N: usize>(rows: &[[String; N]]) -> bool {
-    let room = line_width();
-    room < usize::MAX && columns(rows).iter().any(|row| row.concat().trim_end().width() > room)
-}
-
-/// The fullest way of naming the groups with which the terminal has room for the rows, or else the briefest.
-pub fn naming_that_fits<'a, const N: usize>(
-    groups: impl Iterator<Item = &'a GroupId>,
-    rows: impl Fn(&dyn Fn(&Group) -> GroupName) -> Vec<[String; N]>,
-) -> impl Fn(&Group) -> GroupName {
-    let names = ShortNames::among(groups);
-    let naming =
-        ShortNames::fullest(|naming| line_width() == usize::MAX || !is_too_wide(&rows(&|group| naming(&names, group))));
-    move |group| naming(&names, group)
-}
-
 pub fn paragraph(indent: &str, words: &str) {
     wrap::paragraph(indent, &printable(words), line_width()).iter().for_each(line);
 }
 
-/// Pads each cell to its column's width, two spaces apart. An empty column takes no room.
-pub fn columns<const N: usize>(rows: &[[String; N]]) -> Vec<[String; N]> {
-    let rows: Vec<[String; N]> = rows.iter().map(|row| row.each_ref().map(printable)).collect();
-    let widths: [usize; N] = std::array::from_fn(|at| rows.iter().map(|row| row[at].width()).max().unwrap_or(0));
-    let pad = |at: usize, cell: &str| {
-        format!("{cell}{}", " ".repeat(if at + 1 == N || widths[at] == 0 { 0 } else { widths[at] - cell.width() + 2 }))
-    };
-    rows.iter().map(|row| std::array::from_fn(|at| pad(at, &row[at]))).collect()
-}
-
-/// As [`columns`], with each row as the lines that it takes once its cells are wrapped to fit the terminal.
-pub fn table<const N: usize>(rows: &[[String; N]]) -> Vec<Vec<[String; N]>> {
-    /// Narrower than this, a cell is harder to read than a line that runs over.
-    const NARROWEST: usize = 13;
-    let rows: Vec<[String; N]> = rows.iter().map(|row| row.each_ref().map(printable)).collect();
-    let widths: [usize; N] = std::array::from_fn(|at| rows.iter().map(|row| row[at].width()).max().unwrap_or(0));
-    let room = line_width();
-    let fits = |most: &usize| widths.iter().map(|width| width.min(most) + 2).sum::<usize>() - 2 <= room;
-    let widest = widths.into_iter().max().unwrap_or(0);
-    let most = (NARROWEST..widest).rev().find(fits).filter(|_| !fits(&widest)).unwrap_or(widest);
-    let wrap_row = |row: &[String; N]| -> Vec<[String; N]> {
-        let cells = row.each_ref().map(|cell| wrap::cell(cell, most));
-        let height = cells.iter().map(Vec::len).max().unwrap_or(0);
-        let line = |at: usize| cells.each_ref().map(|cell| cell.get(at).map(ToString::to_string).unwrap_or_default());
-        (0..height).map(line).collect()
-    };
-    let wrapped: Vec<_> = rows.iter().map(wrap_row).collect();
-    let mut lines = columns(&wrapped.concat()).into_iter();
-    wrapped.iter().map(|row| lines.by_ref().take(row.len()).collect()).collect()
+/// A command's JSON document, which also says whether it is the demo's.
+pub fn report(simulated: bool, fields: &impl Serialize) {
+    #[derive(Serialize)]
+    struct Report<T> {
+        #[serde(flatten)]
+        fields: T,
+        simulated: bool,
+    }
+    json(&Report { fields, simulated });
 }
 
 pub fn json(value: &impl Serialize) {

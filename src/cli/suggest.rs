@@ -6,7 +6,7 @@ use anyhow::anyhow;
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::{Exit, out};
+use super::{Exit, layout, out};
 use crate::fleet::{AsgGroup, Backing, Choice, Group, GroupName, Layer, Prices, TypeList};
 use crate::inventory::LimitReads;
 use crate::rules::{Suggestion, suggest};
@@ -48,9 +48,10 @@ pub async fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
     };
     let suggestions = suggest(backing, &list, &catalogue, &prices, Timestamp::now()).map_err(refusal)?;
     match context.output {
-        Format::Json => {
-            out::json(&json!({ "schema": 1, "group": group.id, "types": list, "suggestions": suggestions }))
-        }
+        Format::Json => out::report(
+            context.access.demo,
+            &json!({ "schema": 1, "group": group.id, "types": list, "suggestions": suggestions }),
+        ),
         _ => print_table(&group, backing, &list, &suggestions),
     }
     Ok(Exit::Clean)
@@ -76,11 +77,11 @@ fn print_table(group: &Group, backing: &AsgGroup, list: &TypeList, suggestions: 
             it.reason.clone(),
         ]
     });
-    let table = out::table(&std::iter::once(header).chain(rows).collect::<Vec<_>>());
+    let table = layout::table(&std::iter::once(header).chain(rows).collect::<Vec<_>>());
     table.iter().flatten().for_each(|line| out::line(line.concat().trim_end()));
     out::line("PODS assumes the VPC CNI's defaults.");
     let weight = backing.asg().and_then(|asg| asg.overrides.first()?.weight);
     let added = Choice { instance_type: best.instance_type.clone(), weight };
     let plan = group.command("plan").option("--types", format!("{},{added}", list.argument()));
-    out::line(format_args!("To add the first: {plan}"));
+    out::paragraph("", &format!("To add the first: `{plan}`"));
 }

@@ -152,8 +152,8 @@ impl DeclaredPool {
         let message = match (words(missing.collect()), words(extra.collect())) {
             (missing, extra) if missing.is_empty() && extra.is_empty() => return,
             (missing, extra) if missing.is_empty() => format!("The pool has {extra}, which {origin} lacks."),
-            (missing, extra) if extra.is_empty() => format!("{origin} asks for {missing}, which the pool lacks."),
-            (missing, extra) => format!("{origin} asks for {missing}, but the pool has {extra}."),
+            (missing, extra) if extra.is_empty() => format!("{origin} declares {missing}, which the pool lacks."),
+            (missing, extra) => format!("{origin} declares {missing}, but the pool has {extra}."),
         };
         let restored = |entry: &Entry| counterpart(entry).or(entry.is_known.then_some(&entry.requirement)).cloned();
         let requirements: Option<Vec<Requirement>> = self.entries.iter().map(restored).collect();

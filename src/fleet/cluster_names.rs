@@ -21,13 +21,24 @@ pub fn telling_parts<'a>(names: &BTreeSet<&'a str>) -> HashMap<&'a str, String> 
     }
     // A lone digit or letter tells, but says nothing.
     let tells = |run: &&str| run.len() > 1 && owners.get(run) == Some(&1);
-    let part = |name: &'a str| runs(name).into_iter().find(tells).filter(|_| name.len() > SHORT).unwrap_or(name);
-    let parts: Vec<(&str, &str, String)> = names.iter().map(|name| (*name, part(name), clipped(part(name)))).collect();
-    let briefest = |(name, part, clip): &(&'a str, &str, String)| {
+    let part = |name: &'a str| {
+        let part = runs(name).into_iter().find(tells).filter(|_| name.len() > SHORT).unwrap_or(name);
+        // Beside other clusters, nobody should have to guess which one is production.
+        let marked = format!("prod-{part}");
+        let hides_production = is_production(name) && !is_production(part) && !owners.contains_key(marked.as_str());
+        if hides_production && !names.iter().all(|it| is_production(it)) { marked } else { part.to_owned() }
+    };
+    let with_clip = |name: &&'a str| (*name, part(name), clipped(&part(name)));
+    let parts: Vec<(&str, String, String)> = names.iter().map(with_clip).collect();
+    let briefest = |(name, part, clip): &(&'a str, String, String)| {
         let is_clear = parts.iter().all(|(other, _, theirs)| other == name || theirs != clip);
-        (*name, if part.len() > SHORT && is_clear { clip.clone() } else { (*part).to_owned() })
+        (*name, if part.len() > SHORT && is_clear { clip.clone() } else { part.clone() })
     };
     parts.iter().map(briefest).collect()
+}
+
+fn is_production(name: &str) -> bool {
+    name.split(['-', '_']).any(|word| ["prod", "production", "prd"].contains(&word))
 }
 
 /// `prod-paym` for `production-payments`.
@@ -48,6 +59,9 @@ mod tests {
         let names =
             ["production-payments", "production-projects", "staging-payments", "production-payroll", "eu-payroll"];
         let parts = telling_parts(&names.into());
-        assert_eq!(names.map(|name| &parts[name]), ["prod-paym", "projects", "staging", "prod-payr", "eu-payroll"]);
+        assert_eq!(names.map(|name| &parts[name]), ["prod-paym", "prod-proj", "staging", "prod-payr", "eu-payroll"]);
+        let names = ["acme-prod-use1-blue", "acme-prod-use1-green", "acme-staging-use1-blue"];
+        let parts = telling_parts(&names.into());
+        assert_eq!(names.map(|name| &parts[name]), ["prod-use1-blue", "prod-green", "staging"]);
     }
 }

@@ -47,6 +47,20 @@ impl AwsError {
         format!("{}{fix}", self.to_string().trim_end_matches('.'))
     }
 
+    /// For where the action has just been named.
+    pub fn without_its_action(&self) -> String {
+        let what_happened = match self.cause {
+            Cause::Setup => return self.message.clone(),
+            Cause::Expired => "the credentials have expired",
+            Cause::ClockSkew => "this machine's clock is too far from AWS's",
+            Cause::Denied => "was denied",
+            Cause::Throttled => "was throttled",
+            Cause::Timeout => "timed out",
+            _ => "failed",
+        };
+        format!("{what_happened}: {}", self.message)
+    }
+
     /// Whether a write that ended in this error may have happened all the same.
     pub fn outcome_unknown(&self) -> bool {
         matches!(self.cause, Cause::Timeout | Cause::Network | Cause::Server)
@@ -65,16 +79,10 @@ impl AwsError {
 
 impl fmt::Display for AwsError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (action, message) = (self.action, &self.message);
-        match self.cause {
-            Cause::Setup => write!(f, "{message}"),
-            Cause::Expired => write!(f, "the credentials have expired: {message}"),
-            Cause::ClockSkew => write!(f, "this machine's clock is too far from AWS's: {message}"),
-            Cause::Denied => write!(f, "{action} was denied: {message}"),
-            Cause::Throttled => write!(f, "{action} was throttled: {message}"),
-            Cause::Timeout => write!(f, "{action} timed out: {message}"),
-            _ => write!(f, "{action} failed: {message}"),
+        if !self.affects_every_call() {
+            write!(f, "{} ", self.action)?;
         }
+        f.write_str(&self.without_its_action())
     }
 }
 

@@ -4,7 +4,7 @@ use jiff::civil::Date;
 use serde::Serialize;
 use strum::{Display, IntoStaticStr, VariantArray};
 
-use super::{PoolSettings, TypeList};
+use super::{LaunchFailure, PoolSettings, TypeList};
 use crate::text;
 
 /// In a message, what follows this is AWS's own text, which is the first to go where room is short.
@@ -157,6 +157,14 @@ impl Finding {
         };
         self.message = format!("{lead} ({}). {}", acceptance.reason, self.message);
         self.acceptance = Some(acceptance);
+    }
+
+    /// The message less AWS's own text, which adds little to a cause that is known.
+    pub fn in_brief(&self) -> &str {
+        match self.message.split_once(AWS_SAID) {
+            Some((own, _)) if !own.contains(LaunchFailure::Other.label()) => own,
+            _ => &self.message,
+        }
     }
 
     pub fn is_accepted(&self) -> bool {

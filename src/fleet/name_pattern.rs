@@ -1,9 +1,6 @@
 //! The names that stand for groups without spelling them out: short names, and patterns.
 
-use std::collections::{HashMap, HashSet};
-
-use super::cluster_names::telling_parts;
-use super::{Group, GroupId, GroupName, generated_prefix};
+use super::{GroupId, GroupName, generated_prefix};
 
 /// The name less the suffix that Terraform, CloudFormation or Pulumi generated for it, if it has one.
 pub fn short_name(name: &str) -> &str {
@@ -23,52 +20,6 @@ pub fn short_name(name: &str) -> &str {
     match generated_prefix(name).or_else(by_others).map(|prefix| prefix.trim_end_matches(['-', '_'])) {
         Some("") | None => name,
         Some(short) => short,
-    }
-}
-
-/// Shorter names for a set of groups, as far as they leave no doubt among them.
-#[derive(Default)]
-pub struct ShortNames {
-    /// Those whose short name no other group in their cluster has.
-    groups: HashSet<GroupId>,
-    /// The telling part of each cluster's name.
-    clusters: HashMap<String, String>,
-}
-
-/// One of the ways in which [`ShortNames`] names a group.
-pub type Naming = fn(&ShortNames, &Group) -> GroupName;
-
-impl ShortNames {
-    /// The fullest naming that `fits`, or else the briefest.
-    pub fn fullest(fits: impl Fn(&Naming) -> bool) -> Naming {
-        let fuller: [Naming; 2] = [|_, group| group.name.clone(), Self::of];
-        fuller.into_iter().find(fits).unwrap_or(Self::briefest)
-    }
-
-    pub fn among<'a>(groups: impl IntoIterator<Item = &'a GroupId>) -> Self {
-        let mut by_short_name: HashMap<(&str, &str), Vec<&GroupId>> = HashMap::new();
-        for id in groups {
-            by_short_name.entry((&id.cluster, short_name(&id.name))).or_default().push(id);
-        }
-        let parts = telling_parts(&by_short_name.keys().map(|(cluster, _)| *cluster).collect());
-        let clusters = parts.into_iter().map(|(whole, part)| (whole.to_owned(), part)).collect();
-        by_short_name.retain(|(_, short), ids| ids.len() == 1 && ids[0].name != *short);
-        Self { groups: by_short_name.into_values().flatten().cloned().collect(), clusters }
-    }
-
-    /// The group's name, less a generated suffix. It can still be typed.
-    pub fn of(&self, group: &Group) -> GroupName {
-        let name = if self.groups.contains(&group.id) { short_name(&group.id.name) } else { &group.id.name };
-        GroupName { name: name.into(), ..group.name.clone() }
-    }
-
-    /// The same with only the telling part of its cluster's name. It is for reading.
-    pub fn briefest(&self, group: &Group) -> GroupName {
-        GroupName { cluster: self.of_cluster(&group.id.cluster).into(), ..self.of(group) }
-    }
-
-    pub fn of_cluster<'a>(&'a self, name: &'a str) -> &'a str {
-        self.clusters.get(name).map_or(name, String::as_str)
     }
 }
 

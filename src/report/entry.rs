@@ -3,7 +3,9 @@
 use jiff::Timestamp;
 
 use super::{Line, Section, Tone, Topic};
-use crate::journal::{Entry, Event, Intent};
+use crate::fleet::TypeList;
+use crate::journal::{Entry, Event, Intent, Work};
+use crate::text;
 
 /// The change and the writes that it has made, to show before a resume or an abort and in the history.
 pub fn sections(entry: &Entry) -> Vec<Section> {
@@ -20,7 +22,8 @@ pub fn sections(entry: &Entry) -> Vec<Section> {
         about.push(Line::new(Tone::Warn, ignored_checks.join(", ")).labelled("ignored"));
     }
     let aborting = if entry.is_aborting() && entry.is_unfinished() { " while aborting" } else { "" };
-    let reason = entry.reason().map(|reason| format!(": {reason}")).unwrap_or_default();
+    let sentences = |reason: &str| text::join(reason.lines().map(|line| line.trim_end_matches('.')), ". ");
+    let reason = entry.reason().map(|reason| format!(": {}", sentences(reason))).unwrap_or_default();
     about.push(Line::plain(format!("{}{aborting}{reason}", entry.state().as_str())).labelled("state"));
     if let Some(driver) = &entry.driver {
         about.push(Line::new(Tone::Warn, driver.describe(Timestamp::now())).labelled("held by"));
@@ -38,4 +41,18 @@ pub fn sections(entry: &Entry) -> Vec<Section> {
         Section::new(Topic::Writes, "Writes", writes.collect()),
     ];
     sections.into_iter().filter(|section| !section.lines.is_empty()).collect()
+}
+
+/// Only what differs, for a row that has no room for both lists.
+pub fn edit_in_brief(work: &Work, before: &TypeList, after: &TypeList) -> String {
+    if !matches!(work, Work::Asg { .. } | Work::Template | Work::Replace(_)) || work.excluded().is_some() {
+        return work.summary(before, after);
+    }
+    let (removed, added) = (before.without(after), after.without(before));
+    match (removed.is_empty(), added.is_empty()) {
+        (false, false) => format!("{removed} -> {added}"),
+        (false, true) => format!("remove {removed}"),
+        (true, false) => format!("add {added}"),
+        (true, true) => text::join(after.iter(), " > "),
+    }
 }

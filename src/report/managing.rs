@@ -76,7 +76,7 @@ pub fn scale_way_back(plan: &AsgPlan) -> String {
     if !removes_nodes(plan) {
         return format!("`{undo}` puts the old sizes back");
     }
-    format!("`{abort}` reopens the nodes that are left; `{undo}` puts the old sizes back, with new nodes")
+    format!("`{abort}` uncordons the nodes that are left; `{undo}` puts the old sizes back, with new nodes")
 }
 
 pub fn node_way_back(work: &NodeWork, access: &Access) -> String {

@@ -3,6 +3,7 @@
 use super::{Line, Section, Tone, Topic, managing};
 use crate::change::{self, Ending, Outcome, Progress};
 use crate::command::Command;
+use crate::fleet::Kind;
 use crate::journal::{Consent, Event, Need, NodeAction, PoolEdit, Route, Step, Work};
 use crate::text;
 
@@ -42,6 +43,9 @@ pub fn message(outcome: &Outcome) -> String {
             left => format!("{group} is patched. Karpenter has {} to replace.", text::count(left as usize, "node")),
         },
         (Ending::Done, _, Some(new)) => format!("{new} has replaced {group}, with the list {after}."),
+        (Ending::Done, Route::Asg, None) if group.kind == Kind::Managed => {
+            format!("{group} now has the list {after} in its ASG. Its requested list, in EKS, is as it was.")
+        }
         (Ending::Done, _, None) => format!("{group} now has the list {after}."),
         (Ending::Aborted, Route::Roll, _) => format!("The roll of {group} has stopped. Capacity that it added stays."),
         (Ending::Aborted, ..) => match (&entry.intent.preconditions.template, entry.template_version()) {
@@ -60,6 +64,11 @@ fn holds_drift(edit: &PoolEdit) -> bool {
 
 /// The likeliest first.
 pub fn next_commands(outcome: &Outcome) -> Vec<Command> {
+    next_steps(outcome).into_iter().map(|(_, command)| command).collect()
+}
+
+/// Each command after what it is for.
+fn next_steps(outcome: &Outcome) -> Vec<(&'static str, Command)> {
     let (Some(entry), Some(standing)) = (&outcome.entry, &outcome.standing) else { return Vec::new() };
     // A new process would have a new simulator, in which this change never happened.
     if standing.access.demo {
@@ -73,20 +82,22 @@ pub fn next_commands(outcome: &Outcome) -> Vec<Command> {
         let consent: Consent = granted.chain(outcome.needs.iter().copied()).collect();
         let delay = standing.deregistration.map(|delay| delay.as_secs());
         let go_on = if entry.is_aborting() { "abort" } else { "resume" };
-        commands
-            .push(command(go_on).args(consent.iter().map(Need::flag)).option_if_given("--deregistration-delay", delay));
+        let go_on =
+            command(go_on).args(consent.iter().map(Need::flag)).option_if_given("--deregistration-delay", delay);
+        commands.push((if outcome.by_hand.is_empty() { "To go on" } else { "To go on, once it is drained" }, go_on));
         if standing.can_abort && !entry.is_aborting() {
-            commands.push(command("abort"));
+            commands.push(("To take it back", command("abort")));
         }
     } else if change::undo(entry).is_ok() {
+        let on_group = |verb| entry.access(&standing.access).nodedrift(verb).arg(entry.intent.group_name());
         let has_list = entry.intent.work.excluded().is_none();
         if entry.route() == Route::Asg && has_list && standing.convergence.is_some_and(|it| !it.all_listed) {
-            commands.push(entry.access(&standing.access).nodedrift("roll").arg(entry.intent.group_name()));
+            commands.push(("To replace those nodes", on_group("roll")));
         }
         if entry.route() == Route::Pool && !outcome.nodes_converged() {
-            commands.push(entry.access(&standing.access).nodedrift("nodes").arg(entry.intent.group_name()));
+            commands.push(("To see its nodes", on_group("nodes")));
         }
-        commands.push(command("undo"));
+        commands.push(("If it has to be undone", command("undo")));
     }
     commands
 }
@@ -104,6 +115,7 @@ pub fn sections(outcome: &Outcome) -> Vec<Section> {
     if let Some(entry) = &outcome.entry {
         lines.push(Line::plain(entry.intent.id.to_string()).labelled("change"));
         if let Some(new) = entry.successor()
+            && outcome.ending != Ending::Aborted
             && (entry.has(&Event::Created) || entry.sent(Step::CreateGroup))
         {
             lines.push(Line::plain(new.to_string()).labelled("new group"));
@@ -113,7 +125,7 @@ pub fn sections(outcome: &Outcome) -> Vec<Section> {
                 let answer = |yes| if yes { Line::new(Tone::Good, "yes") } else { Line::plain("no") };
                 let list_changed = outcome.list_changed().map_or(Line::new(Tone::Warn, "not known"), answer);
                 lines.extend((entry.route() != Route::Roll).then(|| list_changed.labelled("list changed")));
-                lines.push(answer(outcome.nodes_converged()).labelled("nodes as planned"));
+                lines.extend(node_types(outcome, entry.route()).map(|line| line.labelled("nodes")));
             }
             if let Some(nodes) = outcome.convergence().filter(|nodes| nodes.is_short() && entry.route() != Route::Pool)
             {
@@ -123,8 +135,10 @@ pub fn sections(outcome: &Outcome) -> Vec<Section> {
         }
     }
     let by_hand = outcome.by_hand.iter().map(|line| Line::new(Tone::Command, line)).collect();
-    let mut next: Vec<Line> =
-        next_commands(outcome).iter().map(|it| Line::new(Tone::Command, it.to_string())).collect();
+    let step = |(purpose, command): (&str, Command)| {
+        [Line::plain(format!("{purpose}:")), Line::new(Tone::Command, command.to_string())]
+    };
+    let mut next: Vec<Line> = next_steps(outcome).into_iter().flat_map(step).collect();
     if outcome.standing.as_ref().is_some_and(|standing| standing.access.demo) && !outcome.needs.is_empty() {
         let flags = text::join(outcome.needs.iter().map(|need| need.flag()), " ");
         next.push(Line::plain(format!("The demo forgets this change on exit. To see the rest, add {flags}.")));
@@ -135,6 +149,15 @@ pub fn sections(outcome: &Outcome) -> Vec<Section> {
         Section::new(Topic::NextCommands, "Next", next),
     ];
     sections.into_iter().filter(|section| !section.lines.is_empty()).collect()
+}
+
+/// Whether the nodes run what is listed. A pool's message has said so.
+fn node_types(outcome: &Outcome, route: Route) -> Option<Line> {
+    match outcome.convergence()? {
+        nodes if nodes.in_service == 0 || route == Route::Pool => None,
+        nodes if nodes.all_listed => Some(Line::new(Tone::Good, "all run a listed type")),
+        _ => Some(Line::plain("some still run a type that is not listed")),
+    }
 }
 
 /// `3/3 nodes Ready - 4/12 pods moved`, less what does not apply.

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{Line, Section, Tone, Topic, managing, pool};
-use crate::change::{AsgPlan, ByKind, Check, Plan, Status};
+use crate::change::{AsgPlan, ByKind, Check, CheckCode, Plan, Status};
 use crate::command::Access;
 use crate::fleet::{Instance, Kind, Override};
 use crate::journal::{Replacement, Route, Work};
@@ -17,10 +17,18 @@ pub struct Operation {
 }
 
 pub fn sections(plan: &Plan) -> Vec<Section> {
-    match plan.by_kind() {
+    let mut sections = match plan.by_kind() {
         ByKind::Asg(plan) => asg_sections(&plan),
         ByKind::Pool(plan) => pool::sections(&plan),
+    };
+    // Without a route or a list there is no work to describe.
+    if plan.blocking().any(|check| matches!(check.code, CheckCode::WrongRoute | CheckCode::EmptyList)) {
+        sections.retain(|section| matches!(section.topic, Topic::Summary | Topic::Checks));
+        if let Some(summary) = sections.first_mut() {
+            summary.lines.retain(|line| ["group", "account", "note"].contains(&line.label.as_str()));
+        }
     }
+    sections
 }
 
 /// The plan's writes, its caution and its way back, for a program.
@@ -98,6 +106,9 @@ fn route_in_words(plan: &AsgPlan) -> String {
         Work::Asg { .. } => "rewrite the Auto Scaling group's list, in seconds".into(),
         Work::Pool(_) => "only for a pool".into(),
         Work::Template => "a new launch template version, then an EKS rolling update".into(),
+        Work::Replace(it) if plan.facts.is_cluster_unreachable() => {
+            format!("create {}, then pause for a drain by hand, as Kubernetes is unreachable", it.new_name)
+        }
         Work::Replace(it) => format!("create {}, drain the old group, then delete it", it.new_name),
         Work::Roll { .. } => "add a node, drain a stale one, terminate it, and repeat".into(),
         Work::Scale(_) => managing::scale_route(plan),
@@ -125,6 +136,7 @@ fn nodes_in_words(plan: &AsgPlan) -> String {
         },
         Work::Pool(_) => "no nodes replaced".into(),
         Work::Template => format!("{replaced} replaced by EKS, which honours PodDisruptionBudgets"),
+        Work::Replace(it) if plan.nodes_replaced == 0 => format!("none to replace; {} new", it.nodes),
         Work::Replace(it) => format!("{replaced} replaced by {} new; both groups run meanwhile", it.nodes),
         Work::Roll { instances, .. } => format!("{replaced} replaced: {}", instances.join(", ")),
         Work::Scale(_) | Work::Node(_) => format!("{replaced} replaced"),
@@ -183,13 +195,13 @@ pub fn operations(plan: &AsgPlan) -> Vec<Operation> {
     let name = &plan.group.id.name;
     let asg = plan.group.asg().map_or(name, |asg| &asg.name);
     let template = plan.group.template_ref().map_or("the template", |template| template.label());
-    let source = plan.preconditions.template_number.map_or("in use".into(), |number| number.to_string());
+    let source = plan.preconditions.template_number.map_or("the version in use".into(), |it| format!("version {it}"));
     let version = || {
         let with = match &plan.after[..] {
             [only] => format!("with {only}"),
             _ => "but with no instance type".into(),
         };
-        write("CreateLaunchTemplateVersion", format!("{template}: as version {source}, {with}"))
+        write("CreateLaunchTemplateVersion", format!("{template}: a copy of {source}, {with}"))
     };
     match &plan.work {
         Work::Asg { overrides } => {
@@ -201,7 +213,10 @@ pub fn operations(plan: &AsgPlan) -> Vec<Operation> {
             vec![write("UpdateAutoScalingGroup", format!("{asg}: {what}"))]
         }
         Work::Pool(_) => Vec::new(),
-        Work::Template => vec![version(), write("UpdateNodegroupVersion", format!("{name}: {}", image(plan)))],
+        Work::Template => vec![
+            version(),
+            write("UpdateNodegroupVersion", format!("{name}: move to that new version; {}", image(plan))),
+        ],
         Work::Replace(it) => {
             let (new, nodes) = (&it.new_name, text::count(it.nodes as usize, "node"));
             let mut writes = vec![

@@ -84,7 +84,7 @@ fn summary(all: &[&Plan], plans: &[&Plan]) -> Vec<Line> {
     };
     let in_place = plans.iter().filter(|plan| plan.route == Route::Asg);
     if let stale @ 1.. = in_place.map(stale_nodes).sum() {
-        nodes += &format!("; {stale} will run a type that is not listed");
+        nodes += &format!("; {stale} will be left on a type that is not listed");
     }
     lines.push(Line::plain(nodes).labelled("nodes"));
     let clones = plans.iter().filter_map(|plan| Some(format!("{}/{}", plan.group.id.cluster, plan.new_name()?)));
@@ -96,7 +96,7 @@ fn summary(all: &[&Plan], plans: &[&Plan]) -> Vec<Line> {
     }
     let cautions: BTreeSet<_> = plans.iter().filter_map(|plan| plan::particulars(plan).1).collect();
     lines.extend(cautions.into_iter().map(|caution| Line::new(Tone::Warn, caution).labelled("caution")));
-    lines.push(Line::plain("each group is a change of its own in the history, and is undone alone").labelled("undo"));
+    lines.push(Line::plain("each group is a change of its own, and is undone alone").labelled("undo"));
     lines
 }
 
@@ -114,7 +114,11 @@ fn checks(plans: &[&Plan], name_of: &dyn Fn(&Plan) -> GroupName) -> Vec<Line> {
     }
     raised.sort_by_key(|(line, _)| line.tone != Tone::Bad);
     let with_names = |(line, names): (Line, Vec<String>)| {
-        let names = if line.tone == Tone::Bad { names.join(", ") } else { text::some_of(names, Listing::Bare) };
+        let names = match line.tone {
+            Tone::Bad => names.join(", "),
+            _ if names.len() > 1 && names.len() == plans.len() => "each group".into(),
+            _ => text::some_of(names, Listing::Bare),
+        };
         Line::new(line.tone, format!("{names}: {}", line.text)).labelled(line.label)
     };
     raised.into_iter().map(with_names).collect()

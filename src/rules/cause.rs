@@ -14,6 +14,7 @@ pub fn cause(row: &Row) -> String {
             None => "not as declared",
         },
         Code::AsgDiffers | Code::AsgOrder => return format!("effective {}", row.group.effective),
+        Code::DeclaredReplaced => "file names old group",
         Code::LaunchFailing => launch_failure(row).unwrap_or("launches fail"),
         Code::LaunchSuspended => "launches suspended",
         Code::AtMaximum => "at maximum, pods pending",

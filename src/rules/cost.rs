@@ -115,7 +115,11 @@ pub fn monthly_difference(group: &Group, after: &TypeList, catalogue: &Catalogue
     let like_for_like = nodes.iter().map(|(node, _)| monthly(node, first, prices)).sum::<Option<f64>>()?;
     let later = like_for_like / nodes.len() as f64 * count as f64;
     if (later - before).abs() < 0.005 {
-        return Some(format!("No change: {} a month at list prices.", dollars(before)));
+        return Some(format!(
+            "The same: {} a month at list prices for {}.",
+            dollars(before),
+            text::count(nodes.len(), "node")
+        ));
     }
     Some(format!(
         "{} a month at list prices: {} now, {} once it runs {first}×{count}.",

@@ -153,7 +153,7 @@ impl NodeRow {
 
     /// As [`Self::group_in_words`], for where room is short.
     pub fn group_in_short(&self, names: &ShortNames) -> String {
-        self.group.as_ref().map_or_else(|| self.group_in_words(), |group| names.of(group).within_cluster())
+        self.group.as_ref().map_or_else(|| self.group_in_words(), |group| names.briefest(&group.name).within_cluster())
     }
 
     pub fn host(&self) -> &str {

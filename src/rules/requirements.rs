@@ -81,7 +81,8 @@ impl Review<'_> {
     /// The entry at `at` filters nothing, and was meant to be on `label`.
     pub fn ignored_key(&self, at: usize, label: Label) -> Mistake {
         let (key, meant) = (&self.requirements[at].key, label.key(self.kind()));
-        let message = format!("{key} is not a label that this pool knows, so it filters nothing. {meant} is.");
+        let message =
+            format!("{key} is not a label that this pool knows, so it filters nothing. The label is {meant}.");
         let fixed = self.with_entry(at, |entry| entry.key.clone_from(&meant));
         self.mistake(message, Some((format!("Change the key to {meant}"), fixed)))
     }

@@ -5,13 +5,13 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
+use unicode_width::UnicodeWidthStr;
 
 use super::totals::Totals;
 use crate::change::Facts;
 use crate::fleet::{
     Cluster, Group, GroupId, InstanceType, Kind, Layer, Naming, Origin, ShortNames, Snapshot, TypeList, Verdict,
 };
-
 use crate::journal::Entry;
 use crate::rules::{self, NodeRow, Row};
 use crate::service::{Assessment, planning};
@@ -55,6 +55,8 @@ pub struct Board {
 #[derive(Default)]
 pub struct Names {
     pub longest: usize,
+    /// The same with only the telling part of each cluster's name.
+    pub longest_brief: usize,
     /// What nine names in ten fit in, with only the telling part of their cluster's.
     pub usual: usize,
 }
@@ -63,12 +65,14 @@ impl Names {
     fn of(groups: &[Arc<Tracked>], names: &ShortNames) -> Self {
         let (mut longest, mut lengths) = (0, Vec::new());
         for tracked in groups {
-            let (cluster, own) = (&tracked.id().cluster, 1 + names.of(tracked.group()).within_cluster().len());
+            let (cluster, own) =
+                (&tracked.id().cluster, 1 + names.briefest(&tracked.group().name).within_cluster().width());
             longest = longest.max(cluster.len() + own);
             lengths.push(names.of_cluster(cluster).len() + own);
         }
         lengths.sort_unstable();
-        Self { longest, usual: lengths.get(lengths.len() * 9 / 10).copied().unwrap_or(0) }
+        let longest_brief = lengths.last().copied().unwrap_or(0);
+        Self { longest, longest_brief, usual: lengths.get(lengths.len() * 9 / 10).copied().unwrap_or(0) }
     }
 }
 
@@ -83,7 +87,7 @@ impl Tracked {
 
     /// Whether a word of the filter holds. `!word` holds where `word` does not.
     pub fn matches(&self, word: &str, names: &ShortNames) -> bool {
-        let is_in_row = |word: &str| names.briefest(self.group()).to_string().to_lowercase().contains(word);
+        let is_in_row = |word: &str| names.briefest(&self.group().name).to_string().to_lowercase().contains(word);
         let mentions = |word: &str| self.mentions(word) || is_in_row(word);
         match word.strip_prefix('!') {
             Some(unwanted) => unwanted.is_empty() || !mentions(unwanted),
@@ -197,9 +201,9 @@ impl Board {
 
     /// The fullest of the group's names that fits in `room`, or else the briefest.
     pub fn name_within(&self, id: &GroupId, room: usize) -> String {
-        let Some(group) = self.get(id).map(|tracked| tracked.group()) else { return id.to_string() };
-        let name = |naming: &Naming| naming(&self.short_names, group).to_string();
-        name(&ShortNames::fullest(|naming| name(naming).len() <= room))
+        let group = self.get(id).map_or_else(|| id.bare_name(), |tracked| tracked.group().name.clone());
+        let name = |naming: &Naming| naming(&self.short_names, &group).to_string();
+        name(&ShortNames::fullest(|naming| name(naming).width() <= room))
     }
 
     pub fn cluster_of(&self, group: &GroupId) -> Option<&Cluster> {

@@ -173,7 +173,7 @@ fn a_misspelt_key_is_told_once_and_its_row_has_the_cause() {
     for words in ["main.tf:13", "it reads instance_types", "PodDisruptionBudgets", "m4.large×3  declared m5.large"] {
         assert_eq!(printed.matches(words).count(), 1, "{words}: {printed}");
     }
-    account.run("check --declared main.tf --problems").says("EKS has m4.large. That line sets instance_type");
+    account.run("check --declared main.tf --problems").says("(EKS) is m4.large. That line sets instance_type");
 
     let replaced = Account::new(&FLEET.replace("m4.large", "m5.large"));
     replaced.write("main.tf", include_str!("../../assets/demo/main.tf"));

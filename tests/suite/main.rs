@@ -18,6 +18,7 @@ mod sim;
 mod support;
 mod terminal;
 mod terminal_changes;
+mod terminal_commands;
 mod terminal_screenshot;
 mod terminal_session;
 mod terraform;

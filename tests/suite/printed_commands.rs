@@ -65,7 +65,11 @@ fn the_demo_says_that_it_is_simulated_and_claims_no_journal() {
     for line in ["nodes", "history", "plan prod/web --types m6i.large", "scale prod/reports --max 4 -y"] {
         let run = account.run(&format!("--demo {line}")).exits(0).says("everything is simulated");
         assert!(!needs_a_journal.is_match(&run.stdout), "{line}: {}", run.stdout);
+        assert!(run.stdout.ends_with("(simulated)\n"), "{line}: {}", run.stdout);
+        assert_eq!(account.run(&format!("--demo {line} -o json")).json()["simulated"], true, "{line}");
     }
+    assert!(account.run("--demo check -o prometheus").stdout.starts_with("# Simulated"));
+    assert_eq!(account.run("history -o json").json()["simulated"], false);
     assert_eq!(account.run("--demo scale prod/reports --max 4 -y -o json").json()["result"]["next"], json!([]));
     account.run("--demo undo last -y").exits(2).says("keeps no changes between commands");
     account.run("--demo doctor").says("the demo keeps none between commands");

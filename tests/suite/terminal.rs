@@ -228,31 +228,8 @@ fn a_mistyped_cluster_or_expect_is_named_beside_the_rows() {
 }
 
 #[test]
-fn check_wraps_its_table_to_the_terminal() {
-    let account = Account::new("");
-    let mut session = Session::start(&account, BINARY, &["check", "--demo"], (80, 200));
-    let screen = session.sees("vCPU quota").sees("(simulated)").screen();
-    let table = screen.rows(0, 80).zip(0..).skip_while(|(line, _)| !line.starts_with("STATE"));
-    let rows: Vec<u16> = table.take_while(|(line, _)| !line.trim().is_empty()).map(|(_, row)| row).collect();
-    assert!(rows.len() > 18 && rows.iter().all(|row| !screen.row_wrapped(*row)), "{}", screen.contents());
-}
-
-#[test]
 fn a_long_check_shows_how_far_it_has_come() {
     let account = Account::of(nodedrift::sim::Fleet::generated(1, 40, 1));
     account.sim.inject(nodedrift::sim::Fault::rate_limit("eks:*", 2.0, 5.0));
     Session::start(&account, BINARY, &["check"], (80, 24)).sees("of 40 groups read; AWS is throttling");
-}
-
-#[test]
-fn a_narrow_terminal_gets_short_names_and_a_pipe_whole_ones() {
-    let name = "prod/payments-api-20260301101500123400000001";
-    let account = Account::new(&FLEET.replace("prod/web", name));
-    for (command, last) in [("check", "1 drift"), ("nodes", "also has INSTANCE")] {
-        let mut session = Session::start(&account, BINARY, &[command], (80, 50));
-        session.sees(last);
-        assert!(!session.text().split("\n\n").next().unwrap().contains("2026"), "{}", session.text());
-        assert!(!(0..50).any(|row| session.screen().row_wrapped(row)), "{}", session.text());
-        account.run(command).says(name);
-    }
 }

@@ -114,7 +114,10 @@ fn a_change_that_was_quit_is_offered_at_the_next_start_and_can_be_aborted() {
 fn a_bare_pod_is_evicted_only_by_an_explicit_choice() {
     let account = Account::new(&format!("{MANAGED}{BARE_POD}"));
     let mut session = planned(&account);
-    session.sees("[ ] evict pods that no controller").keys("web\r").sees("To go on, press r and choose to evict pods");
+    session
+        .sees("[ ] evict pods that no controller")
+        .keys("web\r")
+        .sees("To go on, press r, then ctrl-p to evict pods");
     session.keys("r\x10").sees("[x] evict pods that no controller").keys("web\r").sees("The old group is drained");
 }
 

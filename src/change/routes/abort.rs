@@ -94,7 +94,7 @@ fn restore(situation: &Situation) -> Gate {
             observed.view().is_none() && entry.sent(Step::Drain) && !situation.consent.grants(Need::AssumeDrained);
         if stranded {
             return pause(format!(
-                "the nodes of {} cannot be reopened from here: {}",
+                "the nodes of {} cannot be uncordoned from here: {}",
                 old.id,
                 drain::unreachable_reason(situation)
             ));

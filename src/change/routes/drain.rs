@@ -156,7 +156,7 @@ pub fn reopen(situation: &Situation, mut nodes: Vec<Instance>) -> Gate {
         return Continue(());
     }
     let Some(view) = situation.observed.view() else {
-        return pause(format!("the nodes cannot be reopened from here: {}", unreachable_reason(situation)));
+        return pause(format!("the nodes cannot be uncordoned from here: {}", unreachable_reason(situation)));
     };
     right_cluster(situation, view)?;
     write(Step::Restore, Write::Restore(nodes))

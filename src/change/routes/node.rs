@@ -12,7 +12,7 @@ pub fn phases(situation: &Situation, work: &NodeWork) -> Vec<Phase> {
     match work.action {
         NodeAction::Replace if let Some(claim) = &work.claim => pool::claim_phases(situation, claim),
         NodeAction::Replace => roll::phases(situation),
-        _ if situation.entry.is_aborting() => vec![(format!("Reopen {id}"), reopen)],
+        _ if situation.entry.is_aborting() => vec![(format!("Uncordon {id}"), reopen)],
         NodeAction::Cordon => vec![(format!("Cordon {id}"), cordon)],
         NodeAction::Uncordon if work.keeps_cordon => vec![(format!("Take the drain's marks off {id}"), unmark)],
         NodeAction::Uncordon => vec![(format!("Uncordon {id}"), uncordon)],

@@ -202,7 +202,7 @@ fn delete(situation: &Situation) -> Gate {
     let Some((old, _)) = pair(situation) else { return Continue(()) };
     if !situation.consent.grants(Need::DeleteOld) {
         let state = if situation.observed.view().is_some() { "is drained" } else { "is taken to be drained" };
-        let reason = format!("{} {state}. Deleting it cannot be stopped, and needs a second confirmation.", old.id);
+        let reason = format!("{} {state}. Deleting it cannot be cancelled, and needs a second confirmation.", old.id);
         return Break(Next::Pause(Pause { reason, needs: vec![Need::DeleteOld], by_hand: Vec::new() }));
     }
     deregistration(situation, old)?;

@@ -11,7 +11,7 @@ pub fn phases(situation: &Situation) -> Vec<Phase> {
     let restore_max: Phase = ("Restore the maximum size".into(), restore_max);
     let one = if let Work::Node(work) = &situation.entry.intent.work { Some(&work.instance) } else { None };
     if situation.entry.is_aborting() {
-        let label = one.map_or("Reopen the stale nodes".into(), |id| format!("Reopen {id}"));
+        let label = one.map_or("Uncordon the stale nodes".into(), |id| format!("Uncordon {id}"));
         return vec![(label, reopen), restore_max];
     }
     if let Some(id) = one {

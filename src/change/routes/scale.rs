@@ -16,7 +16,7 @@ use crate::text;
 
 pub fn phases(entry: &Entry, scaling: &Scaling) -> Vec<Phase> {
     if entry.is_aborting() {
-        return vec![("Reopen the nodes".into(), reopen), ("Restore the minimum size".into(), restore_min)];
+        return vec![("Uncordon the nodes".into(), reopen), ("Restore the minimum size".into(), restore_min)];
     }
     let set_sizes: Phase = ("Set the sizes".into(), set_sizes);
     if scaling.instances.is_empty() {

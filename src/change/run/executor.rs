@@ -86,7 +86,7 @@ impl Executor {
     /// Why this executor will refuse every job, if it will.
     pub fn locked(&self) -> Option<&'static str> {
         if self.read_only {
-            return Some("nothing is written in read-only mode (--read-only, or the profile's lock in the config)");
+            return Some("nothing is written in read-only mode (--read-only, or `read_only` in the config)");
         }
         None
     }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::output;
-use crate::cli::{Exit, out};
+use crate::cli::{Exit, layout, out};
 use crate::command::Access;
 use crate::journal::Entry;
 use crate::service::{Context, Format, changes, queues};
@@ -21,7 +21,8 @@ pub fn run(context: &Context, id: Option<&str>) -> anyhow::Result<Exit> {
     match &entries[..] {
         _ if context.output == Format::Json => {
             let changes: Vec<_> = entries.iter().copied().map(output::entry_json).collect();
-            out::json(
+            out::report(
+                context.access.demo,
                 &json!({ "schema": 1, "errors": history.problems, "changes": changes, "queues": history.queues }),
             );
         }
@@ -59,8 +60,16 @@ fn table(entries: &[&Entry], access: &Access, format: Format) {
                 + &entry.stated_reason().map(|it| format!(" (reason: {it})")).unwrap_or_default(),
         ]
     });
-    let rows: Vec<_> = [header].into_iter().chain(rows).collect();
+    let mut rows: Vec<_> = [header].into_iter().chain(rows).collect();
+    let has_one_place = rows[1..].windows(2).all(|pair| pair[0][4] == pair[1][4]);
+    let least_needed: &[&str] = match format {
+        Format::Markdown => &[],
+        _ if has_one_place => &["WHERE", "WHO", "ROUTE"],
+        _ => &["WHO", "ROUTE"],
+    };
+    let left_out = layout::drop_columns_to_fit(&mut rows, least_needed);
     output::table(&rows, format);
+    left_out.into_iter().for_each(|sentence| remark(sentence, format));
     for entry in entries.iter().filter(|entry| entry.is_unfinished()) {
         let (resume, abort) = (entry.command("resume", access), entry.command("abort", access));
         remark(format!("{} is unfinished: `{resume}` or `{abort}`", entry.intent.id), format);
@@ -69,5 +78,8 @@ fn table(entries: &[&Entry], access: &Access, format: Format) {
 
 fn remark(sentence: String, format: Format) {
     out::line("");
-    out::line(if format == Format::Markdown { report::escape_markdown(&sentence) } else { sentence });
+    match format {
+        Format::Markdown => out::line(report::escape_markdown(&sentence)),
+        _ => out::paragraph("", &sentence),
+    }
 }

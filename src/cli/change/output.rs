@@ -1,13 +1,14 @@
 //! What the changing commands print: sections as they come, or one JSON document at the end.
 
-use std::io::{self, Write};
+use std::collections::BTreeSet;
+use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
 use anyhow::{Context as _, bail};
 use serde_json::{Map, Value, json};
 
-use crate::change::{ByKind, Ending, Outcome, Plan};
-use crate::cli::{Exit, out};
+use crate::change::{ByKind, CheckCode, Ending, Outcome, Plan};
+use crate::cli::{Exit, layout, out};
 use crate::command::Access;
 use crate::declared::SourceChange;
 use crate::fleet::ChangeId;
@@ -21,11 +22,14 @@ pub struct Output {
     /// `None` when the output is text.
     json: Option<Map<String, Value>>,
     format: Format,
+    simulated: bool,
     /// With JSON: what an operator must still see before being asked to confirm.
     unseen: Vec<Section>,
     source: Option<SourceChange>,
     /// The patch that a plan has printed.
     shown_diff: Option<String>,
+    /// The checks whose refusals are on the terminal already.
+    shown_blocks: BTreeSet<CheckCode>,
     errors: Vec<String>,
 }
 
@@ -34,9 +38,11 @@ impl Output {
         Self {
             json: if context.output == Format::Json { Some(Map::new()) } else { None },
             format: context.output,
+            simulated: context.access.demo,
             unseen: Vec::new(),
             source: None,
             shown_diff: None,
+            shown_blocks: BTreeSet::new(),
             errors: Vec::new(),
         }
     }
@@ -44,7 +50,10 @@ impl Output {
     /// Progress. It goes to stderr when stdout is for a document.
     pub fn note(&self, line: &str) {
         match self.format {
-            Format::Table => out::line(line),
+            Format::Table => {
+                let words = line.trim_start();
+                out::paragraph(&line[..line.len() - words.len()], words);
+            }
             _ => _ = writeln!(io::stderr(), "{}", text::clean(line)),
         }
     }
@@ -73,7 +82,7 @@ impl Output {
     ) {
         let rest = sections.split_off(sections.len().min(1));
         if self.json.is_some() {
-            let rows = out::columns(rows).into_iter().map(|row| report::Line::new(Tone::Code, row.concat()));
+            let rows = layout::columns(rows).into_iter().map(|row| report::Line::new(Tone::Code, row.concat()));
             sections.push(Section::new(Topic::Summary, "Groups", rows.collect()));
             return self.add(key, value, [sections, rest].concat());
         }
@@ -123,6 +132,13 @@ impl Output {
         // The choice of route comes before the details of one of them.
         sections.sort_by_key(|section| !matches!(section.topic, Topic::Summary | Topic::Comparison));
         self.shown_diff = plan.source.as_ref().and_then(|source| source.diff.clone());
+        if self.format == Format::Table {
+            let source = sections.iter_mut().find(|it| it.topic == Topic::Source && self.shown_diff.is_some());
+            source.into_iter().for_each(|it| it.lines.push(report::Line::plain("--patch FILE saves the patch.")));
+            if io::stdout().is_terminal() {
+                self.shown_blocks = plan.blocking().map(|check| check.code).collect();
+            }
+        }
         self.add("plan", plan_json(plan), sections);
     }
 
@@ -142,6 +158,9 @@ impl Output {
         self.source = self.source.as_ref().map(|source| source.given(made).clone());
         let mut sections = Vec::new();
         match outcome.ending {
+            Ending::Refused if !self.shown_blocks.is_empty() => {
+                out::error(format_args!("blocked by {}. Nothing was written.", text::join(&self.shown_blocks, ", ")));
+            }
             Ending::Refused => message.lines().for_each(out::error),
             // The plan has said so already.
             Ending::Unchanged if outcome.entry.is_none() => {}
@@ -198,7 +217,7 @@ impl Output {
         let errors: Vec<String> = self.errors.into_iter().chain(error.map(|error| format!("{error:#}"))).collect();
         let source = self.source.map(|source| json!({ "diff": source.diff, "notes": source.notes }));
         json.extend([("schema".into(), json!(1)), ("errors".into(), json!(errors)), ("source".into(), json!(source))]);
-        out::json(&json);
+        out::report(self.simulated, &json);
     }
 }
 
@@ -262,7 +281,7 @@ fn with_work(mut value: Value, work: &Work) -> Value {
 /// The first row has the headings.
 pub fn table<const N: usize>(rows: &[[String; N]], format: Format) {
     if format != Format::Markdown {
-        return out::table(rows).iter().flatten().for_each(|row| out::line(row.concat().trim_end()));
+        return layout::table(rows).iter().flatten().for_each(|row| out::line(row.concat().trim_end()));
     }
     for (index, row) in rows.iter().enumerate() {
         out::line(format_args!("| {} |", text::join(row.iter().map(|cell| report::escape_markdown(cell)), " | ")));

@@ -11,7 +11,7 @@ use super::args::{Edit, Running};
 use super::follow;
 use super::output::{self, Output};
 use crate::change::{Job, Plan};
-use crate::cli::{Exit, out};
+use crate::cli::{Exit, layout, out};
 use crate::fleet::{Group, GroupName};
 use crate::journal::{Confirmation, Consent, Member, Need, Queue};
 use crate::report::{self, Line, Section, Tone, Topic};
@@ -174,7 +174,7 @@ fn show(plans: &Plans, output: &mut Output) {
         };
         [report::queue::HEADINGS.map(String::from)].into_iter().chain(all.iter().map(row)).collect()
     };
-    let name_of = out::naming_that_fits(plans.plans.iter().map(|plan| &plan.group.id), named);
+    let name_of = layout::naming_that_fits(plans.plans.iter().map(|plan| &plan.group.id), named);
     let rows = named(&name_of);
     let mut sections = report::queue::sections(&all, &|plan| name_of(&plan.group));
     sections.extend(plans.source.as_ref().map(Section::of_source));

@@ -16,7 +16,6 @@ use crate::rules::Row;
 struct Document<'a> {
     schema: u32,
     at: Timestamp,
-    simulated: bool,
     looked_in: Vec<Value>,
     errors: Vec<Value>,
     skipped: Vec<Value>,
@@ -102,23 +101,25 @@ pub fn print(report: &Report) {
     let skipped = report.skipped().into_iter().map(|(code, (reason, groups))| {
         json!({ "code": code, "reason": reason, "groups": groups.into_iter().map(|group| report.name(group)).collect::<Vec<_>>() })
     });
-    out::json(&Document {
-        schema: 1,
-        at: report.at,
-        simulated: report.access.demo,
-        looked_in: report.fleet.snapshots.iter().map(|snapshot| place(snapshot)).collect(),
-        errors: errors.collect(),
-        skipped: skipped.collect(),
-        clusters: report.fleet.clusters().map(|cluster| clusters::json(cluster)).collect(),
-        groups: report.fleet.rows.iter().map(|row| group_json(row)).collect(),
-        unfinished: report
-            .fleet
-            .unfinished
-            .iter()
-            .map(|it| json!({ "id": it.intent.id, "route": it.route(), "group": it.intent.group }))
-            .collect(),
-        unmatched: &report.fleet.unmatched,
-        not_read: &report.fleet.not_read,
-        passed_over: report.fleet.passed_over,
-    });
+    out::report(
+        report.access.demo,
+        &Document {
+            schema: 1,
+            at: report.at,
+            looked_in: report.fleet.snapshots.iter().map(|snapshot| place(snapshot)).collect(),
+            errors: errors.collect(),
+            skipped: skipped.collect(),
+            clusters: report.fleet.clusters().map(|cluster| clusters::json(cluster)).collect(),
+            groups: report.fleet.rows.iter().map(|row| group_json(row)).collect(),
+            unfinished: report
+                .fleet
+                .unfinished
+                .iter()
+                .map(|it| json!({ "id": it.intent.id, "route": it.route(), "group": it.intent.group }))
+                .collect(),
+            unmatched: &report.fleet.unmatched,
+            not_read: &report.fleet.not_read,
+            passed_over: report.fleet.passed_over,
+        },
+    );
 }

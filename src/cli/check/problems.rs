@@ -24,7 +24,10 @@ pub fn print(report: &Report, format: Format) {
         out::line(summary);
     }
     for line in groups.into_iter().chain(remarks).map(shorten) {
-        out::line(format_args!("- {}", if format == Format::Markdown { escape_markdown(&line) } else { line }));
+        match format {
+            Format::Markdown => out::line(format_args!("- {}", escape_markdown(&line))),
+            _ => out::paragraph("", &format!("- {line}")),
+        }
     }
 }
 
@@ -36,7 +39,7 @@ fn group_line(report: &Report, row: &Row) -> String {
     codes.dedup();
     match row.findings.first() {
         Some(worst) if !codes.is_empty() => {
-            let mut words = format!("{lead} ({}): {}", codes.join(", "), worst.message);
+            let mut words = format!("{lead} ({}): {}", codes.join(", "), worst.in_brief());
             let why = row.findings.iter().find(|finding| finding.code == Code::IgnoredKey);
             if let (Code::DeclaredDiffers, Some(why)) = (worst.code, why) {
                 words = format!("{words} {}", row.message_after(worst, why));

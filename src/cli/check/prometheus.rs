@@ -81,7 +81,7 @@ pub fn print(report: &Report) {
             samples.add_for(id, "in_service_capacity", &[], capacity.in_service.into());
         }
     }
-    let mut document = String::new();
+    let mut document = String::from(if report.access.demo { "# Simulated: this is the demo.\n" } else { "" });
     for (gauge, help) in GAUGES {
         document += &format!("# HELP nodedrift_{gauge} {help}\n# TYPE nodedrift_{gauge} gauge\n");
         for (labels, value) in samples.0.remove(gauge).unwrap_or_default() {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Report;
-use crate::cli::out;
+use crate::cli::{layout, out};
 use crate::fleet::{Group, GroupName};
 use crate::rules::Row;
 use crate::text;
@@ -18,8 +18,8 @@ pub fn print(report: &Report) {
         };
         std::iter::once(header.clone()).chain(report.fleet.rows.iter().map(cells)).collect()
     };
-    let rows = named(&out::naming_that_fits(report.fleet.rows.iter().map(|row| &row.group.id), named));
-    let table = out::table(&rows);
+    let rows = named(&layout::naming_that_fits(report.fleet.rows.iter().map(|row| &row.group.id), named));
+    let table = layout::table(&rows);
     if let [header, rows @ ..] = &table[..]
         && !rows.is_empty()
     {

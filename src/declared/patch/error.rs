@@ -38,7 +38,7 @@ pub enum PatchError {
     )]
     VersionBehind { new: i64, copied: i64 },
     #[error(
-        "Version {0} of the launch template has a description from nodedrift's first release. Terraform will write another \
+        "Version {0} of the launch template has another description than the template. Terraform will write another \
          version, which rolls every group that follows the latest."
     )]
     VersionDescription(i64),

@@ -74,7 +74,7 @@ impl Matches {
             let note = Note::sentence(format!("The group at {} already has these sizes.", declaration.at));
             return Ok(SourceChange { notes: vec![note], ..SourceChange::default() });
         }
-        let note = Note::sentence(format!("Apply the patch with `git apply` in {}.", diff.root.display()));
+        let note = diff.where_to_apply();
         Ok(SourceChange { diff: Some(diff.text), notes: vec![note], expected_version: None })
     }
 }

@@ -5,7 +5,7 @@ use tui_input::Input;
 use crate::change::{Outcome, Plan, Progress};
 use crate::declared::SourceChange;
 use crate::fleet::GroupId;
-use crate::journal::{Consent, Entry, Need, Route, State};
+use crate::journal::{Consent, Entry, Need, Route, State, Step};
 use crate::tui::message::Ticket;
 
 pub struct Followed {
@@ -97,6 +97,24 @@ impl Followed {
 
     pub fn is_aborting(&self) -> bool {
         self.entry.as_ref().is_some_and(Entry::is_aborting)
+    }
+
+    /// False once it is known to be too late. An abort checks that again for itself.
+    pub fn can_abort(&self) -> bool {
+        match (&self.outcome, &self.entry) {
+            (_, Some(entry)) if !entry.is_unfinished() || entry.is_aborting() => false,
+            (Some(Ok(Outcome { standing: Some(standing), .. })), Some(_)) => standing.can_abort,
+            (_, Some(entry)) => !(self.running && (entry.accepted(Step::StartUpdate) || entry.sent(Step::DeleteOld))),
+            (_, None) => false,
+        }
+    }
+
+    /// The commands that the pause asks the operator to run.
+    pub fn by_hand(&self) -> &[String] {
+        match &self.outcome {
+            Some(Ok(outcome)) => &outcome.by_hand,
+            _ => &[],
+        }
     }
 
     /// What the change is paused for.

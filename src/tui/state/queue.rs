@@ -14,6 +14,8 @@ pub struct LiveQueue {
     pub consent: Consent,
     pub source: Option<SourceChange>,
     pub plans: Vec<Plan>,
+    /// Of the plans' groups, as they were shown for the confirmation. A replacement would change them meanwhile.
+    pub names: Vec<String>,
     /// The runs of the plans that have started, in their order.
     pub runs: Vec<Ticket>,
     /// How many have finished. The next one is running, or is where the queue has stopped.

@@ -70,7 +70,7 @@ fn a_running_change_leaves_the_dashboard_usable_and_quitting_asks() {
         waiting: Some(("budget shop/checkout".into(), driver.now)),
         ..Progress::default()
     };
-    driver.send(Message::Progress(ticket, progress)).wait(20).shows("4/12").shows("20s  budget shop/checkout");
+    driver.send(Message::Progress(ticket, progress)).wait(20).shows("4/12").shows("20s: budget shop/checkout");
     driver
         .keys("\x1b")
         .shows("4/12 pods moved")

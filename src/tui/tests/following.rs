@@ -66,7 +66,10 @@ fn capacity_is_shown_returning_after_an_edit() {
         entry: Some(Entry::new(intent, vec![Record { at: fixture::now(), event: Event::Done }])),
         standing: Some(standing),
     };
-    driver.send(Message::Ended(ticket, Ok(Box::new(outcome)))).shows("2 of 4 in service").shows("as planned  no");
+    driver
+        .send(Message::Ended(ticket, Ok(Box::new(outcome))))
+        .shows("2 of 4 in service")
+        .shows("all run a listed type");
     driver.read(fixture::snapshot(vec![short_of_four(&"c5.large ".repeat(3))])).shows("3 of 4 in service");
-    driver.read(fixture::snapshot(vec![short_of_four(&"c5.large ".repeat(4))])).shows("4/4").shows("as planned  yes");
+    driver.read(fixture::snapshot(vec![short_of_four(&"c5.large ".repeat(4))])).shows("4/4").hides("of 4 in service");
 }

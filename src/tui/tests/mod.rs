@@ -4,6 +4,7 @@ mod changing;
 mod editing;
 mod fixture;
 mod following;
+mod long_names;
 mod managing;
 mod nodes;
 mod screens;

@@ -106,8 +106,8 @@ fn two_long_clusters_never_look_alike() {
     let names = clusters.map(|it| format!("acme-platform-{it}-us-east-1/general-purpose-on-demand-1a"));
     let groups = names.map(|name| fixture::managed(&name, "m5.large", "m5.large", "m5.large"));
     let mut driver = Driver::opening(80, 24);
-    driver.read(fixture::snapshot(groups.into())).shows("prod-paym/gen").shows("projects/gen").shows("staging/gen");
-    driver.keys("/prod-paym/gen\r").hides("projects/gen");
+    driver.read(fixture::snapshot(groups.into())).shows("prod-paym/gen").shows("prod-proj/gen").shows("staging/gen");
+    driver.keys("/prod-paym/gen\r").hides("prod-proj/gen");
     driver.keys("e").shows("Edit prod-paym/general-purpose-on-demand-1a");
 }
 

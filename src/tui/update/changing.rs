@@ -83,6 +83,11 @@ pub fn on_change(app: &mut App, action: Action) -> Option<Effect> {
         Action::Confirm => return go_on(app),
         Action::Undo => return undo(app),
         Action::Changes => watch_next(app),
+        Action::CopyCommands => {
+            let script = run.by_hand().join("\n") + "\n";
+            app.say("Sent the commands to the terminal's clipboard.");
+            return Some(Effect::Copy(script));
+        }
         Action::Copy => {
             let patch = run.patch()?.to_owned();
             return Some(copy_patch(app, patch));

@@ -21,8 +21,10 @@ pub fn edit_page(app: &App, edit: &BatchEdit, width: usize) -> Page {
     let theme = &app.theme;
     let rows = if edit.preview.is_empty() {
         let row = |tracked: &std::sync::Arc<crate::tui::board::Tracked>| {
-            let cells =
-                [app.board.short_names.briefest(tracked.group()).to_string(), tracked.group().requested.to_string()];
+            let cells = [
+                app.board.short_names.briefest(&tracked.group().name).to_string(),
+                tracked.group().requested.to_string(),
+            ];
             cells.map(|cell| (cell, Style::new())).to_vec()
         };
         edit.groups.iter().map(row).collect()
@@ -49,10 +51,8 @@ pub fn edit_page(app: &App, edit: &BatchEdit, width: usize) -> Page {
     Page { title, body, foot, ..Page::default() }
 }
 
-pub fn name(app: &App, plan: &Plan) -> GroupName {
-    app.board
-        .get(&plan.group.id)
-        .map_or_else(|| plan.group.name.clone(), |it| app.board.short_names.briefest(it.group()))
+fn name(app: &App, plan: &Plan) -> GroupName {
+    app.board.short_names.briefest(&plan.group.name)
 }
 
 fn cells(app: &App, plan: &Plan) -> Vec<(String, Style)> {
@@ -117,7 +117,7 @@ pub fn plan_page(app: &App, batch: &BatchPlan, width: usize) -> Page {
     // Checks made on old facts would flash unknowns that are about to be answered.
     if batch.unread() == 0 {
         let mut all = report::queue::sections(&batch.plans().collect::<Vec<_>>(), &|plan| name(app, plan));
-        all.sort_by_key(|section| section.topic != Topic::Checks || !batch.changing().any(Plan::is_blocked));
+        all.sort_by_key(|section| section.topic != Topic::Checks);
         all.extend(batch.source.as_ref().map(Section::of_source));
         all.iter_mut().for_each(super::in_keys::section);
         blocks.extend(all.iter().map(|section| sections::titled(section, theme, width)));
@@ -180,7 +180,7 @@ fn warnings(app: &App, batch: &BatchPlan, width: usize) -> Vec<Line> {
     }
     let edits_managed_asg = |plan: &&Plan| plan.route == Route::Asg && plan.group.id.kind == Kind::Managed;
     if let count @ 1.. = batch.changing().filter(edits_managed_asg).count() {
-        let message = format!("AWS does not support editing a managed group's ASG, as in {}.", groups(count));
+        let message = format!("AWS does not support this edit of the ASG of {}.", text::count(count, "managed group"));
         lines.extend(said(Verdict::Warn, &message));
     }
     if let count @ 1.. = batch.reviews.iter().filter(|it| !it.plan.unchanged && it.has_unchecked_pods()).count() {

@@ -3,10 +3,10 @@
 use ratatui::style::Style;
 
 use super::lines::{Line, fit, gap, hang, line, plain, span, wrap};
-use super::{Page, pool, sections, widgets};
+use super::{Page, names, pool, sections, widgets};
 use crate::change::{Convergence, Ending, Outcome, Progress, StageState};
 use crate::fleet::{Backing, Verdict};
-use crate::journal::{Need, Route, State};
+use crate::journal::{Entry, Need, Route, State};
 use crate::report::{self, Section, Topic};
 use crate::text;
 use crate::tui::keys::{Action, key_for};
@@ -20,7 +20,7 @@ pub fn page(app: &App, run: &Followed, asking: Option<&Asking>, width: usize) ->
     let left = |width| {
         let mut blocks = vec![widgets::labelled(run.route.as_str(), &run.summary, theme, width)];
         match &run.outcome {
-            Some(Ok(outcome)) => blocks.extend(ending(app, outcome, width)),
+            Some(Ok(outcome)) => blocks.extend(ending(app, run, outcome, width)),
             Some(Err(why)) => {
                 blocks.push(widgets::said(Verdict::Failing, &format!("Nothing was written: {why}"), theme, width))
             }
@@ -46,16 +46,13 @@ pub fn page(app: &App, run: &Followed, asking: Option<&Asking>, width: usize) ->
                 .into_iter()
                 .chain(source)
                 .collect(),
-            entry => {
-                let recorded =
-                    entry.iter().flat_map(report::entry::sections).map(|it| sections::titled(&it, theme, width));
-                source.into_iter().chain(recorded).collect()
-            }
+            entry => source.into_iter().chain(entry.iter().flat_map(|it| recorded(app, run, it, width))).collect(),
         }
     };
-    let place = span(format!(" · {} · {}", run.group.account, run.group.region), theme.muted);
+    let is_in_header = matches!(&app.board.fleet.snapshots[..], [only] if only.holds(&run.group));
+    let place = if is_in_header { String::new() } else { format!(" · {} · {}", run.group.account, run.group.region) };
     Page {
-        title: vec![widgets::title(app, "Change", &run.group), place].into(),
+        title: vec![widgets::title(app, "Change", &run.group), span(place, theme.muted)].into(),
         note: status(app, run),
         body: sections::arrange(width, left, right),
         foot: asking.map_or_else(|| next_step(app, run, width), |asking| ask(app, run, asking, width)),
@@ -63,16 +60,41 @@ pub fn page(app: &App, run: &Followed, asking: Option<&Asking>, width: usize) ->
     }
 }
 
+/// The journal's entry, less what the rest of the page says.
+fn recorded(app: &App, run: &Followed, entry: &Entry, width: usize) -> Vec<Vec<Line>> {
+    let title_has_name = widgets::title(app, "Change", &run.group).content.ends_with(&run.group.to_string());
+    let is_news = |line: &report::Line| match line.label.as_str() {
+        "change" => false,
+        "group" => !title_has_name,
+        "state" => !matches!(run.outcome, Some(Ok(_))),
+        _ => true,
+    };
+    let mut all = report::entry::sections(entry);
+    all.iter_mut().for_each(|section| section.lines.retain(is_news));
+    all.iter().map(|section| sections::titled(section, &app.theme, width)).collect()
+}
+
+/// A sentence about the change, with long names folded.
+pub fn in_short(app: &App, run: &Followed, sentence: &str) -> String {
+    names::in_short(&app.board, &run.group, run.entry.as_ref().and_then(Entry::successor).as_ref(), sentence)
+}
+
 /// How the run ended. A group that it left short of capacity is followed live.
-fn ending(app: &App, outcome: &Outcome, width: usize) -> Vec<Vec<Line>> {
+fn ending(app: &App, run: &Followed, outcome: &Outcome, width: usize) -> Vec<Vec<Line>> {
     let (theme, returning) = (&app.theme, returning_capacity(app, outcome));
     let mut outcome = outcome.clone();
     if let Some(standing) = &mut outcome.standing {
         standing.convergence = returning.or(standing.convergence);
     }
     // The `Next` section names commands, and here keys do that.
-    let shown = report::outcome::sections(&outcome).into_iter().filter(|it| it.topic != Topic::NextCommands);
-    let mut blocks: Vec<_> = shown.map(|it| sections::titled(&it, theme, width)).collect();
+    let mut shown = report::outcome::sections(&outcome);
+    shown.retain(|it| it.topic != Topic::NextCommands);
+    for section in shown.iter_mut().filter(|it| it.topic == Topic::Summary) {
+        // The id heads the journal's entry, and the first line has the new group.
+        section.lines.retain(|line| !["change", "new group"].contains(&line.label.as_str()));
+        section.lines.iter_mut().for_each(|line| line.text = in_short(app, run, &line.text));
+    }
+    let mut blocks: Vec<_> = shown.iter().map(|it| sections::titled(it, theme, width)).collect();
     let entry = outcome.entry.as_ref();
     let live =
         entry.and_then(|it| Some((app.board.get(&it.intent.group)?.group().pool()?, it.intent.work.pool_edit()?)));
@@ -123,7 +145,10 @@ pub fn status(app: &App, run: &Followed) -> Line {
 pub fn in_brief(app: &App, run: &Followed) -> Line {
     let progress = &run.progress;
     let mut brief = if run.running { widgets::spinner(app).into() } else { status(app, run) };
-    brief.push_span(span(format!(" {} {}", run.route, app.board.name_within(&run.group, 30)), app.theme.heading));
+    brief.push_span(span(
+        format!(" {} {}", run.route, app.board.name_within(&run.group, names::LONGEST)),
+        app.theme.heading,
+    ));
     let (done, all) = progress.position();
     let stage = progress.current_stage().map(|stage| format!("{}/{all} {}", done + 1, stage.label));
     let doing = progress.waiting.as_ref().map(|(what, _)| what.clone());
@@ -157,7 +182,7 @@ fn progress(app: &App, run: &Followed, width: usize) -> Vec<Line> {
             && run.running
             && stage.state == StageState::Current
         {
-            let lead = span(format!("  waiting {:>3}  ", text::age(*since, app.now)), theme.warn);
+            let lead = span(format!("  waiting {:>3}: ", text::age(*since, app.now)), theme.warn);
             lines.extend(hang(lead, what, Style::new(), width));
         }
     }
@@ -165,16 +190,15 @@ fn progress(app: &App, run: &Followed, width: usize) -> Vec<Line> {
         lines.push(Line::default());
         lines.extend(nodes_ready.map(|counts| gauge("nodes Ready", counts, theme, width)));
         lines.extend(pods_moved.map(|counts| gauge("pods moved", counts, theme, width)));
-        let fact = |label: &str, holds: bool| {
-            [
-                span(format!("{label:<13}"), theme.muted),
-                if holds { span("✓ yes    ", theme.ok) } else { plain("not yet  ") },
-            ]
+        let fact = |label: &str, holds: bool| -> Line {
+            let answer = if holds { span("✓ yes", theme.ok) } else { plain("not yet") };
+            vec![span(format!("{label:<13}"), theme.muted), answer].into()
         };
+        if !matches!(run.route, Route::Scale | Route::Node | Route::Roll) {
+            lines.push(fact("list changed", run.progress.list_changed));
+        }
         if !matches!(run.route, Route::Scale | Route::Node) {
-            let changed = (run.route != Route::Roll).then(|| fact("list changed", run.progress.list_changed));
-            let converged = fact("nodes as planned  ", run.progress.nodes_converged);
-            lines.push(changed.into_iter().flatten().chain(converged).collect());
+            lines.push(fact("nodes match", run.progress.nodes_converged));
         }
     }
     widgets::section("Steps", "", lines, theme, width)
@@ -209,14 +233,20 @@ fn next_step(app: &App, run: &Followed, width: usize) -> Vec<Line> {
             format!("The old group is drained and still there. {delete} deletes it; {abort} goes back to it.")
         }
         _ if run.is_aborting() => format!("{resume} goes on with the abort."),
+        _ if run.needs().is_empty() && !run.can_abort() => format!("{resume} resumes this change."),
         _ if run.needs().is_empty() => format!("{resume} resumes this change; {abort} takes it back."),
         _ => {
             let go_on = if run.awaits_deletion() { delete } else { resume.clone() };
-            let choices = text::join(run.needs().iter().map(|it| it.meaning()), " and ");
-            if run.needs().contains(&Need::AssumeDrained) {
-                format!("Drain it by hand first: {resume} shows how. Then press {go_on} and choose to {choices}.")
+            let boxes = run.needs().iter().filter(|need| **need != Need::DeleteOld);
+            let choices = boxes.map(|need| format!("{} to {}", key_for(Action::Allow(*need)), need.meaning()));
+            let step = format!("press {go_on}, then {}", text::join(choices, " and "));
+            if !run.by_hand().is_empty() {
+                let copy = key_for(Action::CopyCommands);
+                format!("Drain it with the commands under By hand ({copy} copies them). After that, {step}.")
+            } else if run.outcome.is_none() && run.needs().contains(&Need::AssumeDrained) {
+                format!("{resume} tries again, and shows what is left to do by hand. After that, {step}.")
             } else {
-                format!("To go on, press {go_on} and choose to {choices}.")
+                format!("To go on, {step}.")
             }
         }
     };

@@ -5,7 +5,7 @@ use ratatui::style::Style;
 use super::lines::{Line, cut, gap, hang, line, rule, span, spread, stack, trail_off, wrap};
 use super::{details, in_keys, inset, layers, notices, table, widgets};
 use crate::command::Access;
-use crate::fleet::{AWS_SAID, Finding, LaunchFailure, Origin, Verdict};
+use crate::fleet::{Finding, Origin, Verdict};
 use crate::text;
 use crate::tui::board::Tracked;
 use crate::tui::keys::{Action, key_for};
@@ -106,12 +106,18 @@ fn summary(app: &App, width: usize) -> Line {
         Some(joined) => text::count(joined, "node"),
         None => text::count(totals.instances, "instance"),
     };
-    for extra in [&total, table.sort.label(), &nodes] {
+    // The nodes are the whole fleet's, and would pass for those of the groups that are shown.
+    let nodes = Some(nodes.as_str()).filter(|_| !table.is_narrowed());
+    for extra in [&total, table.sort.label()].into_iter().chain(nodes) {
         if counts.width() + view.width() + extra.len() + 2 <= width {
             view.extend([span(extra, theme.muted), span(" · ", theme.muted)]);
         }
     }
     view.spans.pop();
+    // A count is shown whole or not at all.
+    while counts.spans.len() > 1 && counts.width() + view.width().min(width / 2) >= width {
+        counts.spans.pop();
+    }
     spread(counts, cut(view, width / 2), width)
 }
 
@@ -142,10 +148,7 @@ fn gist(app: &App, tracked: &Tracked, width: usize, height: usize) -> Vec<Line> 
     };
     let message = |finding: &Finding| {
         let (glyph, style) = widgets::severity(finding.counted_severity(), theme);
-        // Unless the cause is not known, AWS's own words add little to it, and the details have them.
-        let own_words = finding.message.split_once(AWS_SAID).map(|(own, _)| own);
-        let own_words = own_words.filter(|own| !own.contains(LaunchFailure::Other.label()));
-        hang(vec![span(glyph, style), gap(1)], &brief(own_words.unwrap_or(&finding.message)), Style::new(), width)
+        hang(vec![span(glyph, style), gap(1)], &brief(finding.in_brief()), Style::new(), width)
     };
     // The finding that a difference quotes as its explanation would only say it again.
     let quoted = row.declared.as_ref().and_then(|declared| declared.explanation.as_deref());

@@ -1,9 +1,11 @@
 //! The journal: a line for each change, and the chosen one in full.
 
+use unicode_width::UnicodeWidthStr;
+
 use super::lines::{Line, line, plain, shorten, stack, wrap};
 use super::{Page, change, sections, widgets};
 use crate::fleet::Verdict;
-use crate::journal::Entry;
+use crate::journal::{Entry, Intent};
 use crate::tui::state::App;
 use crate::{report, text};
 
@@ -26,22 +28,26 @@ pub fn page(app: &App, width: usize, height: usize) -> Page {
     let at = all.iter().position(|entry| entry.intent.id == chosen.intent.id).unwrap_or(0);
     let room = (height / 2).saturating_sub(2).max(1);
     let shown = || all.iter().enumerate().skip((at + 1).saturating_sub(room)).take(room);
-    let name_width =
-        shown().map(|(_, it)| it.intent.group.to_string().len()).max().unwrap_or(0).clamp(5, (width / 4).max(5));
-    let widths = [12, 12, name_width, 8, if width >= 110 { 16 } else { 0 }, usize::MAX];
+    let name_of = |entry: &Entry| app.board.short_names.briefest(&entry.intent.group_name()).to_string();
+    let name_width = shown().map(|(_, it)| name_of(it).width()).max().unwrap_or(0).clamp(5, (width * 3 / 10).max(5));
+    let state_width = shown().map(|(_, it)| state(app, it).width()).max().unwrap_or(0);
+    // The chosen change has both in full below.
+    let [route, who] = [(100, 8), (140, 16)].map(|(least, own)| if width >= least { own } else { 0 });
+    let widths = [12, state_width, name_width, route, who, usize::MAX];
     let across =
         |cells: [Line; 6]| widgets::cells(cells.into_iter().zip(widths).filter(|(_, width)| *width > 0).collect(), 2);
     let heading = across(["WHEN (UTC)", "STATE", "GROUP", "ROUTE", "WHO", "CHANGE"].map(|it| line(it, theme.muted)));
     let row = |(index, entry): (usize, &&Entry)| {
-        let name = shorten(&entry.intent.group.to_string(), name_width);
-        let running = app.running().any(|run| run.is(entry));
+        let name = shorten(&name_of(entry), name_width);
+        let Intent { work, before, after, undoes, .. } = &entry.intent;
+        let undo = if undoes.is_some() { "undo: " } else { "" };
         let cells = across([
             line(entry.intent.at.strftime("%b %d %H:%M").to_string(), theme.muted),
-            if running { widgets::waiting(app, "running") } else { change::state(entry.state(), theme) },
+            state(app, entry),
             if index == at { line(name, theme.selected) } else { plain(name).into() },
             plain(entry.route().as_str()).into(),
             plain(entry.who()).into(),
-            plain(entry.intent.summary()).into(),
+            plain(format!("{undo}{}", report::entry::edit_in_brief(work, before, after))).into(),
         ]);
         widgets::list_row(cells, index == at, theme, width)
     };
@@ -54,4 +60,11 @@ pub fn page(app: &App, width: usize, height: usize) -> Page {
         body: widgets::at_most(body, height.saturating_sub(1), "enter shows the rest", theme),
         ..Page::default()
     }
+}
+
+fn state(app: &App, entry: &Entry) -> Line {
+    if app.running().any(|run| run.is(entry)) {
+        return widgets::waiting(app, "running");
+    }
+    change::state(entry.state(), &app.theme)
 }

@@ -3,7 +3,7 @@
 use ratatui::style::Style;
 use ratatui::text::Span;
 
-use super::lines::{Line, beside, boxed, cut, gap, line, plain, shorten, span, wrap};
+use super::lines::{Line, beside, boxed, cut, fit, gap, hang, line, plain, shorten, span, wrap};
 use super::mix;
 use super::widgets::at_most;
 use crate::fleet::{Backing, Code, Declared, Group, Kind, Layer, Origin, Severity, TypeList, Verdict};
@@ -165,6 +165,9 @@ pub fn chain(row: &Row, theme: &Theme, width: usize) -> Line {
 pub fn cards(row: &Row, theme: &Theme, width: usize, most: usize) -> Vec<Line> {
     let card_width = (width.saturating_sub(9) / 4).min(47);
     let room = card_width.saturating_sub(4);
+    if widest_entry(row) > room {
+        return in_lines(row, theme, width);
+    }
     let (requested, effective) = (&row.group.requested, &row.group.effective);
     let declared_card = match row.declared_types() {
         Some(types) => numbered(types, None, theme),
@@ -217,6 +220,35 @@ pub fn cards(row: &Row, theme: &Theme, width: usize, most: usize) -> Vec<Line> {
     beside(columns, 0)
 }
 
+/// The room that a card needs so that no type in it is cut.
+fn widest_entry(row: &Row) -> usize {
+    let lists = [row.declared_types(), row.group.requested.types(), row.group.effective.types()];
+    let listed = lists.into_iter().flatten().flat_map(|list| {
+        list.iter().map(|instance_type| instance_type.as_str().len() + if list.len() > 1 { "1 ".len() } else { 0 })
+    });
+    let running = row.group.running().into_iter().flatten().map(|(it, count)| format!("{it}×{count}").chars().count());
+    listed.chain(running).max().unwrap_or(0)
+}
+
+/// The layers one below the other, for types that are too long for the cards.
+fn in_lines(row: &Row, theme: &Theme, width: usize) -> Vec<Line> {
+    /// Wide enough for any list.
+    const WHOLE: usize = 4096;
+    let mut declared = declared(row, theme, WHOLE);
+    declared.extend(row.declared.as_ref().map(|it| plain(format!(" in {}", it.origin))));
+    let layers = [
+        (gap(1), "declared", declared),
+        (Joint::Declared.sign(row, theme), "requested", layer(&row.group.requested, row, theme, WHOLE)),
+        (Joint::Asg.sign(row, theme), "effective", layer(&row.group.effective, row, theme, WHOLE)),
+        (Joint::Running.sign(row, theme), "running", running(row, &mix::shares(row, theme), theme, WHOLE)),
+    ];
+    let lines = |(sign, name, value): (Span<'static>, &str, Line)| {
+        let lead = [fit(sign, 3), vec![span(format!("{name:<11}"), theme.heading)]].concat();
+        hang(lead, &value.to_string(), Style::new(), width)
+    };
+    layers.into_iter().flat_map(lines).collect()
+}
+
 /// A pool's requirements, one to a line.
 fn in_parts(words: &str, room: usize) -> Vec<Line> {
     words.split(" · ").flat_map(|part| wrap(part, Style::new(), room)).collect()
@@ -250,8 +282,7 @@ fn running_card(row: &Row, theme: &Theme, room: usize) -> Vec<Line> {
     let bar_room = room.saturating_sub(widest + 1);
     let entry = |share: &mix::Share| {
         let cells = if bar_room < 4 { 0 } else { (share.nodes * bar_room.min(most * 2)).div_ceil(most) };
-        let count = format!("×{}", share.nodes);
-        let name = shorten(share.instance_type.as_str(), room.saturating_sub(count.chars().count()));
+        let (name, count) = (share.instance_type.as_str(), format!("×{}", share.nodes));
         let padding = gap(if cells > 0 { widest + 1 - label(share).chars().count() } else { 0 });
         vec![span(name, share.name_style()), plain(count), padding, span(share.glyph.repeat(cells), share.style)].into()
     };

@@ -14,6 +14,7 @@ mod in_keys;
 mod layers;
 mod lines;
 mod mix;
+mod names;
 mod node;
 mod node_table;
 pub mod nodes;

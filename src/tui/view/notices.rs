@@ -4,7 +4,7 @@ use ratatui::style::Style;
 
 use super::header::stepped_age;
 use super::lines::{Line, gap, hang, line, span, spread, stack, wrap};
-use super::{Page, change, inset, widgets};
+use super::{Page, change, inset, names, widgets};
 use crate::fleet::{AwsError, Snapshot, Verdict};
 use crate::text;
 use crate::tui::keys::{Action, key_for};
@@ -25,7 +25,8 @@ pub fn lines(app: &App, width: usize) -> Vec<Line> {
     }
     let unread = app.board.fleet.unread_clusters();
     if let Some(failure) = unread.keys().next() {
-        let names = text::some_of(unread.values().flatten(), text::Listing::InSentence);
+        let names = unread.values().flatten().map(|name| app.board.short_names.of_cluster(name));
+        let names = text::some_of(names, text::Listing::InSentence);
         let notice =
             line(format!("? Joins and readiness not checked in {names}: {}", failure.message), app.theme.unknown);
         lines.push(pointing(app, notice, "", Action::Problems, room));
@@ -74,9 +75,13 @@ pub fn about_changes_and_files(app: &App, width: usize) -> Vec<Line> {
         let whose = if entry.foreign { "from another host" } else { entry.state().as_str() };
         let why = match &entry.driver {
             Some(driver) => driver.describe(app.now),
-            None => entry.reason().map_or_else(|| entry.intent.summary(), str::to_owned),
+            None => match entry.reason() {
+                Some(reason) => names::in_short(board, &entry.intent.group, entry.successor().as_ref(), reason),
+                None => entry.intent.summary(),
+            },
         };
-        let what = format!("▲ Unfinished {} of {} ({whose}): ", entry.route(), entry.intent.group);
+        let name = board.name_within(&entry.intent.group, names::LONGEST);
+        let what = format!("▲ Unfinished {} of {name} ({whose}): ", entry.route());
         vec![span(what, theme.warn.bold()), span(why, Style::new())].into()
     });
     let changes = runs.chain(waiting).take(MOST_CHANGES);

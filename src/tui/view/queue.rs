@@ -1,9 +1,11 @@
 //! The queue: a line for each group, with the live progress of the one whose turn it is.
 
 use ratatui::style::Style;
+use unicode_width::UnicodeWidthStr;
 
-use super::lines::{Line, line, plain, shorten, span, stack, wrap};
-use super::{Page, batch, change, sections, widgets};
+use super::lines::{Line, gap, hang, line, plain, shorten, span, stack, trail_off, wrap};
+use super::{Page, change, sections, widgets};
+use crate::change::Ending;
 use crate::fleet::Verdict;
 use crate::report::{self, Section};
 use crate::text;
@@ -12,20 +14,23 @@ use crate::tui::state::{App, Followed, LiveQueue};
 
 pub fn page(app: &App, live: &LiveQueue, width: usize) -> Page {
     let theme = &app.theme;
-    let names: Vec<String> = live.plans.iter().map(|plan| batch::name(app, plan).to_string()).collect();
-    let name_width = names.iter().map(String::len).max().unwrap_or(0).min(width / 3);
+    let name_width = live.names.iter().map(|name| name.width()).max().unwrap_or(0).min(width * 2 / 5);
     let mut rows = Vec::new();
-    for (index, (plan, name)) in live.plans.iter().zip(&names).enumerate() {
+    for (index, (plan, name)) in live.plans.iter().zip(&live.names).enumerate() {
         let head = if index == live.done { app.queue_head() } else { None };
         let state = match head {
             Some(run) => change::status(app, run),
             None if index < live.done => line("✓ done", theme.ok),
             None => line(if live.dropped { "– dropped" } else { "○ waiting" }, theme.muted),
         };
-        let words = head.and_then(doing).unwrap_or_else(|| plan.work.summary(&plan.before, &plan.after));
+        let words =
+            head.and_then(doing).unwrap_or_else(|| report::entry::edit_in_brief(&plan.work, &plan.before, &plan.after));
         let name = line(shorten(name, name_width), if index == live.cursor { theme.selected } else { Style::new() });
-        let cells =
-            vec![(state, 10), (name, name_width), (plain(plan.route.as_str()).into(), 8), (plain(words).into(), 0)];
+        let mut cells = vec![(state, 10), (name, name_width)];
+        if width >= 100 {
+            cells.push((plain(plan.route.as_str()).into(), 8));
+        }
+        cells.push((plain(words).into(), 0));
         rows.push(widgets::list_row(widgets::cells(cells, 1), index == live.cursor, theme, width));
     }
     let source = live.source.as_ref().map(|it| sections::titled(&Section::of_source(it), theme, width));
@@ -51,12 +56,10 @@ fn foot(app: &App, live: &LiveQueue, width: usize) -> Vec<Line> {
         return widgets::said(Verdict::Ok, &message, theme, width);
     };
     if run.running {
-        let waiting = run.progress.waiting.as_ref().map(|(what, _)| format!("waiting for {what}"));
+        let waiting = run.progress.waiting.as_ref().map(|(what, _)| format!("waiting: {what}"));
         let counts = Some(report::outcome::counts(&run.progress)).filter(|counts| !counts.is_empty());
-        let mut lines = vec![widgets::waiting(
-            app,
-            &text::join([run.group.to_string()].into_iter().chain(counts).chain(waiting), " · "),
-        )];
+        let words = change::in_short(app, run, &text::join(counts.into_iter().chain(waiting), " · "));
+        let mut lines = trail_off(hang(vec![widgets::spinner(app), gap(1)], &words, theme.muted, width), 3, width);
         lines.extend(wrap(
             &format!("It goes on behind other screens: {} leaves this one.", key_for(Action::Back)),
             theme.muted,
@@ -72,10 +75,11 @@ fn foot(app: &App, live: &LiveQueue, width: usize) -> Vec<Line> {
         Some(Err(why)) => why.clone(),
         None => "Another process has gone on with it.".into(),
     };
-    let lines = widgets::said(Verdict::Warn, &format!("{}: {why}", run.group), theme, width);
+    // The row that the queue stopped at has the group's name.
+    let lines = widgets::said(Verdict::Warn, &change::in_short(app, run, &why), theme, width);
     let mut lines = widgets::at_most(lines, 4, "the change has the rest", theme);
     let advice = match () {
-        _ if live.dropped => return lines,
+        _ if live.dropped => "The queue has ended, and the dropped groups are unchanged.".into(),
         _ if app.needs_new_plans() => format!("{} plans the groups that are left again.", key_for(Action::Refresh)),
         _ => format!("{} opens the change. The queue goes on once it is done.", key_for(Action::Details)),
     };
@@ -87,7 +91,11 @@ fn foot(app: &App, live: &LiveQueue, width: usize) -> Vec<Line> {
 pub fn in_brief(app: &App) -> Option<Line> {
     let theme = &app.theme;
     if let Some(live) = app.queue.as_ref().filter(|live| !live.is_over()) {
-        let lead = if app.is_queue_running() { widgets::spinner(app) } else { span("▲ Stopped", theme.warn.bold()) };
+        let lead = match app.queue_head().and_then(|run| run.outcome.as_ref()) {
+            _ if app.is_queue_running() => widgets::spinner(app),
+            Some(Ok(outcome)) if outcome.ending == Ending::Paused => span("▲ Paused", theme.warn.bold()),
+            _ => span("▲ Stopped", theme.warn.bold()),
+        };
         return Some(
             vec![lead, plain(format!(" queue: {} of {} done", live.done, text::count(live.plans.len(), "group")))]
                 .into(),

@@ -8,11 +8,13 @@ use super::layers::{self, Joint};
 use super::lines::{Line, fit, gap, line, plain, shorten, span};
 use super::{mix, widgets};
 use crate::fleet::{GroupId, Kind, Purchase, Severity, Verdict};
+use crate::journal::{Entry, Route};
 use crate::rules::{self, Row};
 use crate::text;
 use crate::tui::board::Tracked;
 use crate::tui::state::App;
 use crate::tui::theme::Theme;
+use crate::tui::totals::Totals;
 
 const NEW: &str = "NEW";
 /// Rows have their age once one of them is this many minutes old.
@@ -34,6 +36,8 @@ enum Column {
     Requested,
     Effective,
     Running,
+    /// Where no column has the findings.
+    CauseOrRunning,
     Findings,
     Age,
 }
@@ -53,22 +57,33 @@ impl Column {
             Self::Asked => "REQUESTED",
             Self::Requested => "   REQUESTED",
             Self::Effective => "   EFFECTIVE",
-            Self::Running => "RUNNING",
+            Self::Running | Self::CauseOrRunning => "RUNNING",
             Self::Findings => "FINDINGS",
             Self::Age => "AGE",
         }
     }
 }
 
+fn name_width(app: &App, width: usize) -> usize {
+    let names = &app.board.names;
+    // On a narrow screen one long name should not cost every other row its room.
+    let most = if width >= 160 {
+        width / 3
+    } else {
+        names.usual.max(if width >= 120 { width * 2 / 9 } else { width / 5 }).min(width / 3)
+    };
+    let longest = if names.longest <= most { names.longest } else { names.longest_brief };
+    (longest + NEW.len() + 1).min(most).max(8)
+}
+
 /// The columns that `width` has room for, each with its width.
 fn columns(app: &App, width: usize) -> Vec<(Column, usize)> {
-    let (totals, names) = (&app.board.totals, &app.board.names);
-    // On a narrow screen one long name should not cost every other row its room.
-    let most = if width >= 160 { width / 3 } else { names.usual.max(width / 5).min(width / 3) };
-    let name = (names.longest + NEW.len() + 1).min(most).max(8);
+    let totals = &app.board.totals;
     let digits = totals.most_instances.max(10).ilog10() as usize + 1;
-    let ready = totals.weighted.iter().map(|tracked| size(tracked).len()).max().unwrap_or(0).max(2 * digits + 2);
-    let mut columns = vec![(Column::State, 9), (Column::Group, name)];
+    // On a narrow screen a weighted group's row makes its own room: see `for_row`.
+    let weighted = totals.weighted.iter().filter(|_| width >= 160).map(|tracked| size(tracked).width());
+    let ready = weighted.max().unwrap_or(0).max(2 * digits + 2);
+    let mut columns = vec![(Column::State, 9), (Column::Group, name_width(app, width))];
     let places = app.board.fleet.snapshots.iter().filter_map(|snapshot| snapshot.groups.first());
     if let Some(widest @ 1..) = places.map(|group| place(app, &group.id).width()).max() {
         columns.push((Column::Place, widest.clamp(5, (width / 7).max(5))));
@@ -76,20 +91,11 @@ fn columns(app: &App, width: usize) -> Vec<(Column, usize)> {
     columns.push((Column::Ready, ready));
     let any_old = totals.oldest_read.is_some_and(|at| app.now.duration_since(at).as_mins() >= OLD);
     let age = (width >= 100 && any_old).then_some((Column::Age, 4));
-    let mut shares = match width {
-        ..120 => vec![(Column::Asked, 20), (Column::Running, 21)],
-        120..160 => vec![(Column::Asked, 21), (Column::Running, 22), (Column::Findings, 16)],
-        _ => {
-            let effective = (Column::Effective, if totals.any_asg_differs { 16 } else { 12 });
-            vec![(Column::Requested, 23), effective, (Column::Running, 26), (Column::Findings, 16)]
-        }
-    };
-    if width >= 160 && totals.any_declared {
-        shares.insert(0, (Column::Declared, 14));
-    }
     let space = spacing(width);
     let taken: usize = columns.iter().chain(&age).map(|(_, width)| width + space).sum();
-    let mut free = (width + space).saturating_sub(1 + taken + shares.len() * space);
+    let left = (width + space).saturating_sub(1 + taken);
+    let shares = shares(app, width, left);
+    let mut free = left.saturating_sub(shares.len() * space);
     let mut total: usize = shares.iter().map(|(_, share)| share).sum();
     // A share is also the least room that its column reads well in. These get what is left over.
     for (column, own) in [(Column::Range, 7), (Column::Version, 4), (Column::Cost, 7), (Column::Kind, 12)] {
@@ -99,8 +105,8 @@ fn columns(app: &App, width: usize) -> Vec<(Column, usize)> {
         }
     }
     for (column, share) in shares {
-        // Room for `m4.large ≠ declared`, which the bar beside it gives up.
-        let wanted = if totals.any_asg_differs { 21 } else { 19 };
+        // The bar beside it gives that up.
+        let wanted = room_for_a_difference(totals);
         let least = if column == Column::Asked && free >= wanted + 16 { wanted } else { 0 };
         let own = (free * share / total).max(least);
         (free, total) = (free - own, total - share);
@@ -108,6 +114,45 @@ fn columns(app: &App, width: usize) -> Vec<(Column, usize)> {
     }
     columns.extend(age);
     columns
+}
+
+/// Room for `m4.large ≠ declared` in every row.
+fn room_for_a_difference(totals: &Totals) -> usize {
+    let layer = if totals.any_asg_differs { "effective" } else { "declared" };
+    totals.longest_differing_type.max("m4.large".len()) + " ≠ ".width() + layer.len()
+}
+
+/// The columns that share what is `left`, each with its share: the most that the screen and the names have room for.
+fn shares(app: &App, width: usize, left: usize) -> Vec<(Column, usize)> {
+    let totals = &app.board.totals;
+    let fit = |shares: &[(Column, usize)]| shares.iter().map(|(_, own)| own + spacing(width)).sum::<usize>() <= left;
+    let effective =
+        (Column::Effective, if totals.any_asg_differs { (totals.longest_differing_type + 7).max(16) } else { 12 });
+    let mut every_layer = vec![(Column::Requested, 23), effective, (Column::Running, 26), (Column::Findings, 16)];
+    if totals.any_declared {
+        every_layer.insert(0, (Column::Declared, 14));
+    }
+    let asked = room_for_a_difference(totals);
+    let with_findings = vec![(Column::Asked, asked.max(21)), (Column::Running, 22), (Column::Findings, 16)];
+    if width >= 160 && fit(&every_layer) {
+        every_layer
+    } else if width >= 120 && fit(&with_findings) {
+        with_findings
+    } else {
+        vec![(Column::Asked, asked.max(20)), (Column::CauseOrRunning, 21)]
+    }
+}
+
+/// A size that is wider than its column, as `12/12 units` is, takes the room from its own row's name.
+fn for_row(columns: &[(Column, usize)], tracked: &Tracked) -> Vec<(Column, usize)> {
+    let ready = columns.iter().find(|(column, _)| *column == Column::Ready).map_or(0, |(_, room)| *room);
+    let excess = size(tracked).width().saturating_sub(ready);
+    let adjusted = |&(column, room): &(Column, usize)| match column {
+        Column::Group => (column, room.saturating_sub(excess)),
+        Column::Ready => (column, room + excess),
+        _ => (column, room),
+    };
+    columns.iter().map(adjusted).collect()
 }
 
 pub fn shows_cost(app: &App) -> bool {
@@ -125,15 +170,15 @@ fn spacing(width: usize) -> usize {
 /// The heading and `height` rows.
 pub fn lines(app: &App, width: usize, height: usize) -> Vec<Line> {
     let columns = columns(app, width);
-    let across = |cell: &dyn Fn(Column, usize) -> Line| -> Vec<Span<'static>> {
+    let across = |columns: &[(Column, usize)], cell: &dyn Fn(Column, usize) -> Line| -> Vec<Span<'static>> {
         let cells = columns.iter().map(|&(column, room)| fit(cell(column, room), room));
         cells.collect::<Vec<_>>().join(&gap(spacing(width)))
     };
-    let heading = across(&|column, _| line(column.heading(), app.theme.muted));
+    let heading = across(&columns, &|column, _| line(column.heading(), app.theme.muted));
     let rows = app.table.visible(height).enumerate().map(|(index, tracked)| {
         let selected = app.table.top() + index == app.table.cursor();
         widgets::list_row(
-            across(&|column, room| cell(app, tracked, column, room, selected)),
+            across(&for_row(&columns, tracked), &|column, room| cell(app, tracked, column, room, selected)),
             selected,
             &app.theme,
             width,
@@ -190,7 +235,7 @@ fn cell(app: &App, tracked: &Tracked, column: Column, room: usize, selected: boo
                 effective => layers::layer(effective, row, theme, room.saturating_sub(3)),
             },
         ),
-        Column::Running if app.size.width < 120 => cause_or_running(row, theme, room),
+        Column::CauseOrRunning => cause_or_running(row, theme, room),
         Column::Running => running(row, theme, room),
         Column::Findings => findings(row, theme, room),
         Column::Age => group.read_at.map_or_else(Line::default, |at| line(widgets::calm_age(at, app.now), theme.muted)),
@@ -214,13 +259,19 @@ fn name(app: &App, tracked: &Tracked, room: usize, selected: bool) -> Line {
         _ => None,
     };
     // All rows name their clusters alike, so that one cluster does not pass for two.
-    let all_fit = app.board.names.longest <= room;
-    let cluster =
-        if all_fit { id.cluster.clone() } else { shorten(app.board.short_names.of_cluster(&id.cluster), room * 2 / 3) };
+    let column = name_width(app, app.size.width.into());
+    let all_fit = app.board.names.longest <= column;
+    let cluster = if all_fit {
+        id.cluster.clone()
+    } else {
+        shorten(app.board.short_names.of_cluster(&id.cluster), column * 2 / 3)
+    };
     let mark = span(if app.table.marked.contains(id) { "* " } else { "" }, theme.accent);
     let room = room.saturating_sub(mark.width() + tag.as_ref().map_or(0, |tag| tag.width() + 1));
-    let own = app.board.short_names.of(tracked.group()).within_cluster();
-    let own = shorten(&own, room.saturating_sub(cluster.width() + 1));
+    let is_replaced = |entry: &Entry| entry.route() == Route::Replace && entry.intent.group == *id;
+    let old = if app.board.fleet.unfinished.iter().any(is_replaced) { " (old)" } else { "" };
+    let own = app.board.short_names.briefest(&tracked.group().name).within_cluster();
+    let own = shorten(&own, room.saturating_sub(cluster.width() + 1 + old.len())) + old;
     let (cluster_style, own_style) =
         if selected { (theme.selected, theme.selected) } else { (theme.muted, Style::new()) };
     let name = [mark, span(format!("{cluster}/"), cluster_style), span(own, own_style)];
@@ -262,7 +313,7 @@ fn asked(row: &Row, theme: &Theme, room: usize) -> Line {
     words
 }
 
-/// Where no column has the findings, the cause of a failure matters more than the types that run.
+/// The cause of a failure matters more than the types that run.
 fn cause_or_running(row: &Row, theme: &Theme, room: usize) -> Line {
     if row.verdict != Verdict::Failing || mix::shortage(row).is_some() {
         return running(row, theme, room);

@@ -249,7 +249,7 @@ fn check_types(checks: &mut Checks, plan: &Plan, facts: &Facts) {
     if checks.0.iter().any(|it| it.code == CheckCode::WrongRoute && it.blocks()) {
         // A route that cannot work leaves no list to edit, which is no second fault.
         checks.0.retain(|it| it.code != CheckCode::EmptyList);
-    } else if plan.route != Route::Asg {
+    } else if plan.route == Route::Roll || (plan.route != Route::Asg && !plan.after.is_empty()) {
         overlap::check(checks, plan, facts);
     }
 }

@@ -172,10 +172,18 @@ fn limits(checks: &mut Checks, pool: &Pool, edit: &PoolEdit) {
 fn replacement(checks: &mut Checks, plan: &Plan<Pool>) {
     let (pool, code) = (&plan.group, CheckCode::DriftBlocked);
     match plan.budget() {
-        Some((0, budget)) => checks.judge(code, Some(format!("the pool's budget ({budget}) holds every drifted node"))),
+        Some((0, budget)) => checks.judge(
+            code,
+            Some(format!("the pool's disruption budget ({budget}) lets Karpenter replace no drifted node")),
+        ),
         Some((_, budget)) if plan.at_a_time() == 0 => {
             let using = text::count(pool.disrupted(), "node");
-            checks.judge(code, Some(format!("{using} NotReady or going use up the pool's budget ({budget}) just now")));
+            checks.judge(
+                code,
+                Some(format!(
+                    "the pool's disruption budget ({budget}) is used up for now, by {using} NotReady or being removed"
+                )),
+            );
         }
         _ => {}
     }

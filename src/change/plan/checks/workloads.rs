@@ -81,11 +81,7 @@ fn unreachable(checks: &mut Checks, plan: &Plan, facts: &Facts) {
     let (code, lead) = match plan.route {
         Route::Roll => (CheckCode::CannotDrain, "a roll must drain each node"),
         Route::Template => (CheckCode::Disruption, "cannot look for pods that would hold EKS's update up"),
-        _ => (
-            CheckCode::PinnedPods,
-            "cannot look for pods that select the old group by name, so the change will pause after creating, for a \
-             drain by hand",
-        ),
+        _ => (CheckCode::PinnedPods, "cannot drain the old group from here, or look for pods that select it by name"),
     };
     checks.add(code, Status::Unknown, format!("{lead}: {why}"));
 }

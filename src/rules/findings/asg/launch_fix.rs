@@ -168,15 +168,18 @@ fn more_types(finding: Finding, case: &Case<'_>, group: &AsgGroup) -> Finding {
         return finding.with_fix("A launch configuration has one type. Move the ASG to a launch template to add more.");
     }
     let limit = if group.id.kind == Kind::Managed { MANAGED_TYPE_LIMIT } else { ASG_TYPE_LIMIT };
-    let add = format!("Add types of the same shape; `{}` lists them.", case.group.command("suggest"));
     match stand_ins(case, group, &listed) {
-        None => finding.with_fix(add),
+        None => {
+            finding.with_fix(format!("Add types of the same shape; `{}` lists them.", case.group.command("suggest")))
+        }
         Some(added) if added.is_empty() || listed.len() >= limit => finding.with_fix(
             "No further type of this shape can be added. Wait for capacity, or use a group of another shape or in \
              other zones.",
         ),
         Some(added) => {
-            finding.with_fix(add).with_fix_types(listed.iter().chain(added.iter()).take(limit).cloned().collect())
+            let list: TypeList = listed.iter().chain(added.iter()).take(limit).cloned().collect();
+            let apply = case.group.command("apply").option("--types", list.argument());
+            finding.with_fix(format!("Add types of the same shape: `{apply}`.")).with_fix_types(list)
         }
     }
 }

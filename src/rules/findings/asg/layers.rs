@@ -1,5 +1,7 @@
 //! Where the declared, requested and effective lists disagree.
 
+use std::fmt::Display;
+
 use crate::command::{self, Command};
 use crate::fleet::{
     AsgGroup, Code, DEPLOY_WARNING_AFTER_APPLY, Declared, EKS_DEFAULT_TYPE, Finding, Kind, Layer, Manager, Origin,
@@ -29,7 +31,7 @@ pub fn judge(case: &mut Case<'_>, group: &AsgGroup) {
     match case.group.effective.clone() {
         Layer::Types(effective) => against_asg(case, &requested, &effective),
         attributes @ Layer::Attributes(_) => {
-            let message = format!("EKS has {requested}, but its ASG launches {attributes}.");
+            let message = format!("{}.", asg_against_eks(&requested, attributes));
             case.report(Finding::new(Code::AsgDiffers, Severity::Drift, message));
         }
         _ => {}
@@ -57,7 +59,7 @@ fn against_declared(case: &mut Case<'_>, group: &AsgGroup, declared: &Declared, 
     let origin = &declared.origin;
     let holder = match group.manager {
         Manager::Eks(_) => "EKS",
-        Manager::Operator => "the ASG",
+        Manager::Operator => "its ASG",
     };
     // A mistake in the file is a finding of its own, and is not told twice.
     let is_told = |sentence: &&str| declared.findings.iter().any(|it| it.message.contains(sentence.trim_end()));
@@ -68,12 +70,15 @@ fn against_declared(case: &mut Case<'_>, group: &AsgGroup, declared: &Declared, 
         Finding::new(
             Code::DeclaredDiffers,
             Severity::Drift,
-            format!("{origin} asks for {wanted}, but {holder} has {requested}.{why}"),
+            format!("{origin} declares {wanted}, but the requested list ({holder}) is {requested}.{why}"),
         )
     } else if wanted != requested.distinct() {
         let (severity, aside) = weight_of_order(case);
-        let message =
-            format!("{origin} asks for {}, but {holder} has {}.{aside}{why}", ordered(&wanted), ordered(requested));
+        let message = format!(
+            "{origin} declares {}, but the requested list ({holder}) is {}.{aside}{why}",
+            ordered(&wanted),
+            ordered(requested)
+        );
         Finding::new(Code::DeclaredOrder, severity, message)
     } else {
         // Correcting the key then deploys the list that the group has.
@@ -98,6 +103,10 @@ fn drop_deploy_warning(case: &mut Case<'_>, from: impl Fn(&Finding) -> bool) {
     case.findings.iter_mut().filter(|it| from(it)).for_each(|it| it.set_deploy_warning(false));
 }
 
+fn asg_against_eks(requested: impl Display, effective: impl Display) -> String {
+    format!("The requested list (EKS) is {requested}, but the effective list (its ASG) is {effective}")
+}
+
 fn against_asg(case: &mut Case<'_>, requested: &TypeList, effective: &TypeList) {
     if requested.distinct() == effective.distinct() {
         return;
@@ -111,20 +120,16 @@ fn against_asg(case: &mut Case<'_>, requested: &TypeList, effective: &TypeList) 
         .unwrap_or_default();
     let finding = if requested.same_set(effective) {
         let (severity, aside) = weight_of_order(case);
-        let message = format!("EKS has {}, but its ASG has {}.{aside}{by}", ordered(requested), ordered(effective));
+        let message = format!("{}.{aside}{by}", asg_against_eks(ordered(requested), ordered(effective)));
         Finding::new(Code::AsgOrder, severity, message)
     } else {
-        Finding::new(
-            Code::AsgDiffers,
-            Severity::Drift,
-            format!("EKS has {requested}, but its ASG launches {effective}.{by}"),
-        )
+        Finding::new(Code::AsgDiffers, Severity::Drift, format!("{}.{by}", asg_against_eks(requested, effective)))
     };
     let back = match ours {
         Some(change) if !case.group.access.demo => case.group.access.nodedrift("undo").arg(&change.id),
         _ => case.group.command("apply").option("--via", Route::Asg).option("--types", requested.argument()),
     };
-    let fix = format!("To keep the ASG's list, `{}`. To go back, `{back}`.", apply(case, effective));
+    let fix = format!("To keep the effective list, `{}`. To go back, `{back}`.", apply(case, effective));
     case.report(finding.with_fix(fix).with_fix_types(effective.clone()));
 }
 

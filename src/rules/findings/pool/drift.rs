@@ -75,8 +75,9 @@ fn blocked(case: &Case<'_>, pool: &Pool, settings: &PoolSettings, misfits: &[&Cl
     }
     if let Some((most, budget)) = allowance.filter(|(most, _)| !is_under_way && pool.disrupted() >= *most) {
         let using = text::count(pool.disrupted(), "node");
-        let message =
-            format!("The pool's budget ({budget}) allows {most}, and {using} NotReady or stuck draining use it up.");
+        let message = format!(
+            "The pool's disruption budget ({budget}) allows {most}, and is used up by {using} NotReady or stuck draining."
+        );
         return Some(finding(message).with_fix("Fix or remove those nodes first."));
     }
     let (mut held, mut causes) = (0, BTreeSet::new());

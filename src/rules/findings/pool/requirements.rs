@@ -73,7 +73,7 @@ fn against_expected(case: &mut Case<'_>, pool: &Pool, settings: &PoolSettings) {
         return case.skipped.push(Skipped { code: Code::DeclaredDiffers, reason });
     };
     if !has.same_set(wanted) {
-        let message = format!("{} asks for {wanted}, but the pool has {}.", declared.origin, case.group.requested);
+        let message = format!("{} declares {wanted}, but the pool has {}.", declared.origin, case.group.requested);
         let mut settings = settings.clone();
         settings.set_type_list(wanted);
         let finding = Finding::new(Code::DeclaredDiffers, Severity::Drift, message);

@@ -70,7 +70,7 @@ fn layers_that_disagree_are_drift() {
             "types = ['m5.large']; effective = ['m6i.large']; running = { 'm5.large' = 1 }",
             Drift,
             &["asg-differs"],
-            "launches m6i.large",
+            "effective list (its ASG) is m6i.large",
         ),
         (
             &format!("{TWO}; effective = ['m5a.large', 'm5.large']; running = {{}}"),
