@@ -38,7 +38,8 @@ pub fn telling_parts<'a>(names: &BTreeSet<&'a str>) -> HashMap<&'a str, String> 
 }
 
 fn is_production(name: &str) -> bool {
-    name.split(['-', '_']).any(|word| ["prod", "production", "prd"].contains(&word))
+    let has = |words: &[&str]| name.split(['-', '_']).any(|word| words.contains(&word));
+    has(&["prod", "production", "prd"]) && !has(&["non", "not", "pre"])
 }
 
 /// `prod-paym` for `production-payments`.
@@ -63,5 +64,8 @@ mod tests {
         let names = ["acme-prod-use1-blue", "acme-prod-use1-green", "acme-staging-use1-blue"];
         let parts = telling_parts(&names.into());
         assert_eq!(names.map(|name| &parts[name]), ["prod-use1-blue", "prod-green", "staging"]);
+        let names = ["acme-blue-non-prod", "acme-green-non-prod", "acme-live-main"];
+        let parts = telling_parts(&names.into());
+        assert_eq!(names.map(|name| &parts[name]), ["blue", "green", "live"]);
     }
 }

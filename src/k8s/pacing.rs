@@ -86,6 +86,8 @@ impl ClusterView {
             decision.evictions.clear();
             decision.status.waiting.push(Obstacle::Room(shortage));
         }
+        // If the run is cut off in mid-eviction, a budget counts that eviction for 2 minutes. So those go out first.
+        decision.evictions.sort_by_key(|pod| self.budgets_of(pod).next().is_none());
         let mut has_recovered = true;
         for (workload, goal) in goals {
             let (counts, allowance) = (counts_of(workload), &allowances[workload]);
@@ -162,8 +164,6 @@ impl ClusterView {
             }
             decision.evictions.push(pod);
         }
-        // If the run is cut off in mid-eviction, a budget counts that eviction for 2 minutes. So those go out first.
-        decision.evictions.sort_by_key(|pod| self.budgets_of(pod).next().is_none());
         waits
     }
 

@@ -84,7 +84,8 @@ fn next_steps(outcome: &Outcome) -> Vec<(&'static str, Command)> {
         let go_on = if entry.is_aborting() { "abort" } else { "resume" };
         let go_on =
             command(go_on).args(consent.iter().map(Need::flag)).option_if_given("--deregistration-delay", delay);
-        commands.push((if outcome.by_hand.is_empty() { "To go on" } else { "To go on, once it is drained" }, go_on));
+        commands
+            .push((if outcome.by_hand.is_empty() { "To go on" } else { "To go on, after the steps by hand" }, go_on));
         if standing.can_abort && !entry.is_aborting() {
             commands.push(("To take it back", command("abort")));
         }

@@ -115,11 +115,7 @@ pub fn monthly_difference(group: &Group, after: &TypeList, catalogue: &Catalogue
     let like_for_like = nodes.iter().map(|(node, _)| monthly(node, first, prices)).sum::<Option<f64>>()?;
     let later = like_for_like / nodes.len() as f64 * count as f64;
     if (later - before).abs() < 0.005 {
-        return Some(format!(
-            "The same: {} a month at list prices for {}.",
-            dollars(before),
-            text::count(nodes.len(), "node")
-        ));
+        return Some(format!("The same, {} a month at list prices, once it runs {first}×{count}.", dollars(before)));
     }
     Some(format!(
         "{} a month at list prices: {} now, {} once it runs {first}×{count}.",

@@ -316,7 +316,7 @@ pub const BINDINGS: &[Binding] = {
         bind(History, &[Code(Enter)], A::Details, "open", "open the change"),
         bind(History, &[Char('u')], A::Undo, "undo", "plan the reverse of the change"),
         bind(Change, &[Char('D')], A::DeleteOld, "delete old group", "delete the drained group, after typing its name"),
-        bind(Change, &[Char('y')], A::CopyCommands, "copy commands", "copy the commands for a drain by hand"),
+        bind(Change, &[Char('y')], A::CopyCommands, "copy commands", "copy the commands to run by hand"),
         bind(Change, &[Char('r')], A::Resume, "resume", "resume it, after typing the group's name"),
         bind(Change, &[Char('a')], A::Abort, "abort", "take it back, after typing the group's name"),
         bind(Change, &[Char('u')], A::Undo, "undo", "plan its reverse"),

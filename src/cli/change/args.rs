@@ -81,6 +81,19 @@ pub enum Command {
     },
 }
 
+impl Command {
+    /// Whether `--patch` was given.
+    pub(super) fn saves_patch(&self) -> bool {
+        match self {
+            Self::Plan(edit) | Self::Apply { edit, .. } => edit.source.patch.is_some(),
+            Self::Scale(managing::Scale { source, .. }) | Self::Undo { source, .. } | Self::Resume { source, .. } => {
+                source.patch.is_some()
+            }
+            Self::Roll { .. } | Self::Node(_) | Self::History { .. } | Self::Abort { .. } => false,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 enum Via {
     /// Rewrite the Auto Scaling group's overrides; unsupported on a managed group

@@ -16,7 +16,7 @@ pub struct Scale {
     #[command(flatten)]
     sizes: Sizes,
     #[command(flatten)]
-    source: Patch,
+    pub(super) source: Patch,
     #[command(flatten)]
     choices: Choices,
 }

@@ -29,7 +29,7 @@ pub async fn run(context: &Context, command: Command) -> anyhow::Result<Exit> {
     if let Command::History { id } = &command {
         return history::run(context, id.as_deref());
     }
-    let mut output = Output::new(context);
+    let mut output = Output::new(context, command.saves_patch());
     let result = dispatch(context, command, &mut output).await;
     output.finish(result.as_ref().err());
     result

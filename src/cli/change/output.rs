@@ -23,6 +23,7 @@ pub struct Output {
     json: Option<Map<String, Value>>,
     format: Format,
     simulated: bool,
+    saves_patch: bool,
     /// With JSON: what an operator must still see before being asked to confirm.
     unseen: Vec<Section>,
     source: Option<SourceChange>,
@@ -34,11 +35,12 @@ pub struct Output {
 }
 
 impl Output {
-    pub fn new(context: &Context) -> Self {
+    pub fn new(context: &Context, saves_patch: bool) -> Self {
         Self {
             json: if context.output == Format::Json { Some(Map::new()) } else { None },
             format: context.output,
             simulated: context.access.demo,
+            saves_patch,
             unseen: Vec::new(),
             source: None,
             shown_diff: None,
@@ -132,12 +134,12 @@ impl Output {
         // The choice of route comes before the details of one of them.
         sections.sort_by_key(|section| !matches!(section.topic, Topic::Summary | Topic::Comparison));
         self.shown_diff = plan.source.as_ref().and_then(|source| source.diff.clone());
-        if self.format == Format::Table {
-            let source = sections.iter_mut().find(|it| it.topic == Topic::Source && self.shown_diff.is_some());
-            source.into_iter().for_each(|it| it.lines.push(report::Line::plain("--patch FILE saves the patch.")));
-            if io::stdout().is_terminal() {
-                self.shown_blocks = plan.blocking().map(|check| check.code).collect();
-            }
+        let has_unsaved_patch = self.format == Format::Table && self.shown_diff.is_some() && !self.saves_patch;
+        if has_unsaved_patch && let Some(source) = sections.iter_mut().find(|it| it.topic == Topic::Source) {
+            source.lines.push(report::Line::plain("--patch FILE saves the patch."));
+        }
+        if self.format == Format::Table && io::stdout().is_terminal() {
+            self.shown_blocks = plan.blocking().map(|check| check.code).collect();
         }
         self.add("plan", plan_json(plan), sections);
     }

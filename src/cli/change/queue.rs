@@ -168,7 +168,7 @@ fn show(plans: &Plans, output: &mut Output) {
     let is_spread = all.windows(2).any(|pair| place(pair[0]) != place(pair[1]));
     let named = |name_of: &dyn Fn(&Group) -> GroupName| {
         let row = |plan: &&Plan| {
-            let (mut row, name) = (report::queue::row(plan), name_of(&plan.group));
+            let (mut row, name) = (report::queue::row(plan), marked_if_folded(name_of(&plan.group), plan));
             row[0] = if is_spread { format!("{name} ({})", place(plan)) } else { name.to_string() };
             row
         };
@@ -176,7 +176,7 @@ fn show(plans: &Plans, output: &mut Output) {
     };
     let name_of = layout::naming_that_fits(plans.plans.iter().map(|plan| &plan.group.id), named);
     let rows = named(&name_of);
-    let mut sections = report::queue::sections(&all, &|plan| name_of(&plan.group));
+    let mut sections = report::queue::sections(&all, &|plan| marked_if_folded(name_of(&plan.group), plan));
     sections.extend(plans.source.as_ref().map(Section::of_source));
     output.source(plans.source.clone(), plans.file_errors.clone());
     output.add_with_table("plans", all.iter().copied().map(output::plan_json).collect(), sections, &rows);
@@ -292,6 +292,14 @@ fn finish(context: &Context, queue: &Queue, output: &mut Output) -> anyhow::Resu
     output.note("");
     output.add("queue", json!({ "id": queue.id, "status": "done", "waiting": [] }), sections);
     Ok(Exit::Clean)
+}
+
+/// Only the planned groups were compared, so a folded name could be the whole name of another.
+fn marked_if_folded(mut shown: GroupName, plan: &Plan) -> GroupName {
+    if shown.name != plan.group.id.name && !shown.name.contains('…') {
+        shown.name.push('…');
+    }
+    shown
 }
 
 fn stopped(context: &Context, queue: &Queue, exit: Exit, output: &mut Output) -> Exit {

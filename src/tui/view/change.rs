@@ -214,6 +214,7 @@ fn gauge(label: &str, (done, all): (usize, usize), theme: &Theme, width: usize) 
 fn next_step(app: &App, run: &Followed, width: usize) -> Vec<Line> {
     let theme = &app.theme;
     let [back, delete, resume, abort] = [Action::Back, Action::DeleteOld, Action::Resume, Action::Abort].map(key_for);
+    let copy = key_for(Action::CopyCommands);
     let advice = match &run.entry {
         _ if run.running => {
             return wrap(
@@ -233,6 +234,9 @@ fn next_step(app: &App, run: &Followed, width: usize) -> Vec<Line> {
             format!("The old group is drained and still there. {delete} deletes it; {abort} goes back to it.")
         }
         _ if run.is_aborting() => format!("{resume} goes on with the abort."),
+        _ if run.needs().is_empty() && !run.by_hand().is_empty() => {
+            format!("Run the commands under By hand ({copy} copies them). After that, {resume} resumes this change.")
+        }
         _ if run.needs().is_empty() && !run.can_abort() => format!("{resume} resumes this change."),
         _ if run.needs().is_empty() => format!("{resume} resumes this change; {abort} takes it back."),
         _ => {
@@ -241,7 +245,6 @@ fn next_step(app: &App, run: &Followed, width: usize) -> Vec<Line> {
             let choices = boxes.map(|need| format!("{} to {}", key_for(Action::Allow(*need)), need.meaning()));
             let step = format!("press {go_on}, then {}", text::join(choices, " and "));
             if !run.by_hand().is_empty() {
-                let copy = key_for(Action::CopyCommands);
                 format!("Drain it with the commands under By hand ({copy} copies them). After that, {step}.")
             } else if run.outcome.is_none() && run.needs().contains(&Need::AssumeDrained) {
                 format!("{resume} tries again, and shows what is left to do by hand. After that, {step}.")
