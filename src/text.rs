@@ -31,7 +31,7 @@ pub fn to_ascii(text: &str) -> String {
     let mut ascii = String::with_capacity(text.len());
     for c in text.chars() {
         match c {
-            '×' => ascii.push('x'),
+            '×' => ascii.push('*'),
             '·' | '–' | '—' => ascii.push('-'),
             '→' => ascii.push_str("->"),
             '≠' => ascii.push_str("!="),

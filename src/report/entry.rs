@@ -53,6 +53,7 @@ pub fn edit_in_brief(work: &Work, before: &TypeList, after: &TypeList) -> String
         (false, false) => format!("{removed} -> {added}"),
         (false, true) => format!("remove {removed}"),
         (true, false) => format!("add {added}"),
-        (true, true) => text::join(after.iter(), " > "),
+        (true, true) if before == after => format!("keep {after}"),
+        (true, true) => format!("reorder: {}", text::join(after.iter(), " > ")),
     }
 }

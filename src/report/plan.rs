@@ -265,11 +265,10 @@ fn comparison(plan: &AsgPlan) -> Vec<Line> {
         return Vec::new();
     }
     let nodes = text::count(group.asg().map_or(0, |asg| asg.in_service().count()), "node");
-    let new = plan.replacement().map(|it| format!(" by {} new", it.nodes)).unwrap_or_default();
     let rows = [
         ("", "--via asg", "--via replace".to_string()),
         ("takes", "seconds", "minutes to hours".into()),
-        ("nodes", "no nodes replaced", format!("{nodes} replaced{new}")),
+        ("nodes", "no nodes replaced", format!("{nodes} replaced")),
         ("capacity", "as it is", "double capacity meanwhile".into()),
         ("AWS", "unsupported, may not last", "supported, lasts".into()),
     ];

@@ -44,7 +44,13 @@ fn summary(plan: &PoolPlan) -> Vec<Line> {
     for (label, tone, own, other) in
         [("before", Tone::Removed, &edit.before, &edit.after), ("after", Tone::Added, &edit.after, &edit.before)]
     {
-        lines.extend(own.lines_not_in(other, id.kind).into_iter().map(|line| Line::new(tone, line).labelled(label)));
+        // A key that comes or goes is spelt out, since it may be the whole change.
+        let spelt_out = |line: String| match own.requirements.iter().find(|it| it.short(id.kind) == line) {
+            Some(entry) if other.requirements.iter().all(|it| it.key != entry.key) => entry.to_string(),
+            _ => line,
+        };
+        let changed = own.lines_not_in(other, id.kind).into_iter().map(spelt_out);
+        lines.extend(changed.map(|line| Line::new(tone, line).labelled(label)));
     }
     if edit.after.requirements != edit.before.requirements {
         lines.extend(types(plan));

@@ -20,7 +20,7 @@ pub fn run(context: &Context, id: Option<&str>) -> anyhow::Result<Exit> {
     };
     match &entries[..] {
         _ if context.output == Format::Json => {
-            let changes: Vec<_> = entries.iter().copied().map(output::entry_json).collect();
+            let changes: Vec<_> = entries.iter().copied().map(super::json::entry_json).collect();
             out::report(
                 context.access.demo,
                 &json!({ "schema": 1, "errors": history.problems, "changes": changes, "queues": history.queues }),

@@ -3,6 +3,7 @@
 mod args;
 mod follow;
 mod history;
+mod json;
 mod managing;
 mod output;
 mod queue;

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::args::{Edit, Running};
 use super::follow;
-use super::output::{self, Output};
+use super::output::Output;
 use crate::change::{Job, Plan};
 use crate::cli::{Exit, layout, out};
 use crate::fleet::{Group, GroupName};
@@ -179,7 +179,7 @@ fn show(plans: &Plans, output: &mut Output) {
     let mut sections = report::queue::sections(&all, &|plan| marked_if_folded(name_of(&plan.group), plan));
     sections.extend(plans.source.as_ref().map(Section::of_source));
     output.source(plans.source.clone(), plans.file_errors.clone());
-    output.add_with_table("plans", all.iter().copied().map(output::plan_json).collect(), sections, &rows);
+    output.add_with_table("plans", all.iter().copied().map(super::json::plan_json).collect(), sections, &rows);
 }
 
 fn place(plan: &Plan) -> String {

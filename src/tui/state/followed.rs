@@ -11,6 +11,8 @@ use crate::tui::message::Ticket;
 pub struct Followed {
     pub ticket: Ticket,
     pub group: GroupId,
+    /// The group that a replacement creates.
+    pub successor: Option<GroupId>,
     pub route: Route,
     /// The lists before and after.
     pub summary: String,
@@ -46,6 +48,7 @@ impl Followed {
         Self {
             ticket,
             group,
+            successor: None,
             route,
             summary,
             entry: None,
@@ -60,12 +63,13 @@ impl Followed {
 
     pub fn of_plan(ticket: Ticket, plan: &Plan) -> Self {
         let summary = plan.work.summary(&plan.before, &plan.after);
-        Self { source: plan.source.clone(), ..Self::new(ticket, plan.group.id.clone(), plan.route, summary) }
+        let successor = plan.new_name().map(|name| GroupId { name: name.to_owned(), ..plan.group.id.clone() });
+        Self { source: plan.source.clone(), successor, ..Self::new(ticket, plan.group.id.clone(), plan.route, summary) }
     }
 
     pub fn of_entry(ticket: Ticket, entry: &Entry) -> Self {
         let run = Self::new(ticket, entry.intent.group.clone(), entry.route(), entry.intent.summary());
-        Self { entry: Some(entry.clone()), ..run }
+        Self { entry: Some(entry.clone()), successor: entry.successor(), ..run }
     }
 
     pub fn start(&mut self, consent: Consent) {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{App, Followed};
 use crate::change::Plan;
 use crate::declared::SourceChange;
+use crate::fleet::GroupName;
 use crate::journal::{Confirmation, Consent, Entry, Queue};
 use crate::tui::message::Ticket;
 
@@ -15,7 +16,7 @@ pub struct LiveQueue {
     pub source: Option<SourceChange>,
     pub plans: Vec<Plan>,
     /// Of the plans' groups, as they were shown for the confirmation. A replacement would change them meanwhile.
-    pub names: Vec<String>,
+    pub names: Vec<GroupName>,
     /// The runs of the plans that have started, in their order.
     pub runs: Vec<Ticket>,
     /// How many have finished. The next one is running, or is where the queue has stopped.

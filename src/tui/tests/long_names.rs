@@ -85,3 +85,13 @@ fn a_pause_gives_its_reason_once_and_a_key_copies_its_commands() {
     driver.shows("y copies them").shows("ctrl-t").keys("y");
     assert!(matches!(driver.effects.last(), Some(Effect::Copy(script)) if script == "kubectl get nodes\n"));
 }
+
+#[test]
+fn a_reorder_is_not_taken_for_a_swap() {
+    let (before, after) = (TypeList::of(["c5.large", "m5.large"]), TypeList::of(["m5.large", "c5.large"]));
+    let intent = Intent { before, after, ..fixture::intent(group(KAFKA).id, Work::Asg { overrides: Vec::new() }) };
+    let entry = Entry::new(intent, vec![Record { at: fixture::now(), event: Event::Done }]);
+    let mut driver = fleet();
+    driver.history = Arc::new(History { entries: vec![entry], ..History::default() });
+    driver.read(fixture::snapshot(vec![group(KAFKA)])).keys("h").shows("kafka  reorder: m5.large > c5.large");
+}

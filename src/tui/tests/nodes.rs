@@ -51,7 +51,10 @@ fn instances_are_not_passed_off_as_nodes() {
     let prod = Cluster { ungrouped: KubeReading::failed("no route", Some("Use a VPN.".into())), ..fixture::prod() };
     let mut driver = Driver::opening(120, 24);
     driver.read(Snapshot { kubernetes: vec![Arc::new(prod)], ..snapshot });
-    driver.shows("Joins and readiness not checked in prod: no route").shows("6/6?").shows("20 instances");
+    driver
+        .shows("Kubernetes not read in prod, so readiness is unchecked: no route")
+        .shows("6/6?")
+        .shows("20 instances");
     driver.keys("!").shows("Use a VPN.").keys("\x1b");
     driver.on("web").keys("n").shows("These are instances").shows("6 unchecked").hides("Ready");
 }

@@ -81,10 +81,7 @@ fn plans_that_are_blocked_unread_or_locked_are_not_applied() {
 fn a_failure_stops_the_queue_until_the_rest_is_confirmed_again_or_dropped() {
     let mut driver = fleet();
     driver.keys("*Em5=m6i\r2 groups\r");
-    assert_eq!(
-        end_last_run(&mut driver, Ending::Refused).wait(5).shows("refused  prod/a").shows("no luck").writes(),
-        1
-    );
+    assert_eq!(end_last_run(&mut driver, Ending::Refused).wait(5).shows("prod/a: no luck").writes(), 1);
     assert_eq!(driver.keys("r").shows("Resume queue").keys("2 groups\rx").shows("dropped").writes(), 2);
     assert_eq!(end_last_run(&mut driver, Ending::Done).wait(5).writes(), 2);
 }

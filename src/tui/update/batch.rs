@@ -153,7 +153,7 @@ fn confirm(app: &mut App) {
         consent: batch.consent.iter().filter(|need| batch.choices().contains(need)).collect(),
         source: batch.source.clone(),
         plans: batch.changing().cloned().collect(),
-        names: batch.changing().map(|plan| app.board.short_names.briefest(&plan.group.name).to_string()).collect(),
+        names: batch.changing().map(|plan| app.board.short_names.briefest(&plan.group.name)).collect(),
         runs: Vec::new(),
         done: 0,
         dropped: false,

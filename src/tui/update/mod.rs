@@ -46,7 +46,7 @@ pub fn update(app: &mut App, message: Message, now: Timestamp) -> Vec<Effect> {
     effects.extend(focus(app, height));
     effects.extend(nodes::follow_pods(app));
     effects.extend(prices(app, at_rest));
-    if at_rest && app.stack.is_empty() && app.board.is_complete() && view::table::shows_cost(app) {
+    if at_rest && app.stack.is_empty() && app.board.is_complete() && view::table_columns::shows_cost(app) {
         effects.extend(prices_of_rows(app, height));
     }
     effects

@@ -76,7 +76,7 @@ fn recorded(app: &App, run: &Followed, entry: &Entry, width: usize) -> Vec<Vec<L
 
 /// A sentence about the change, with long names folded.
 pub fn in_short(app: &App, run: &Followed, sentence: &str) -> String {
-    names::in_short(&app.board, &run.group, run.entry.as_ref().and_then(Entry::successor).as_ref(), sentence)
+    names::in_short(&app.board, &run.group, run.successor.as_ref(), sentence)
 }
 
 /// How the run ended. A group that it left short of capacity is followed live.
@@ -159,7 +159,7 @@ pub fn in_brief(app: &App, run: &Followed) -> Line {
         .map(|(it, all)| format!("{it}/{all} nodes Ready"));
     if run.running {
         let parts = [stage, nodes.or(pods), doing].into_iter().flatten();
-        brief.extend(parts.flat_map(|part| [span(" · ", app.theme.muted), plain(part)]));
+        brief.extend(parts.flat_map(|part| [span(" · ", app.theme.muted), plain(in_short(app, run, &part))]));
     }
     brief
 }
@@ -177,28 +177,34 @@ fn progress(app: &App, run: &Followed, width: usize) -> Vec<Line> {
             StageState::Current => (span("▲", theme.warn), theme.heading),
             StageState::Ahead => (span("○", theme.muted), theme.muted),
         };
-        lines.extend(hang(vec![glyph, gap(1)], &stage.label, style, width));
+        lines.extend(hang(vec![glyph, gap(1)], &in_short(app, run, &stage.label), style, width));
         if let Some((what, since)) = waiting
             && run.running
             && stage.state == StageState::Current
         {
             let lead = span(format!("  waiting {:>3}: ", text::age(*since, app.now)), theme.warn);
-            lines.extend(hang(lead, what, Style::new(), width));
+            lines.extend(hang(lead, &in_short(app, run, what), Style::new(), width));
         }
     }
     if run.running {
         lines.push(Line::default());
-        lines.extend(nodes_ready.map(|counts| gauge("nodes Ready", counts, theme, width)));
+        if let Some(counts) = nodes_ready {
+            // It leaves out the nodes that are to go, and would otherwise read as an outage.
+            let mut ready = gauge("nodes Ready", *counts, theme, width);
+            ready.push_span(span(" that will stay", theme.muted));
+            lines.push(ready);
+        }
         lines.extend(pods_moved.map(|counts| gauge("pods moved", counts, theme, width)));
-        let fact = |label: &str, holds: bool| -> Line {
-            let answer = if holds { span("✓ yes", theme.ok) } else { plain("not yet") };
+        let fact = |label: &str, holds: bool, words: [&str; 2]| -> Line {
+            let answer = if holds { span(format!("✓ {}", words[0]), theme.ok) } else { plain(words[1]) };
             vec![span(format!("{label:<13}"), theme.muted), answer].into()
         };
         if !matches!(run.route, Route::Scale | Route::Node | Route::Roll) {
-            lines.push(fact("list changed", run.progress.list_changed));
+            lines.push(fact("list changed", run.progress.list_changed, ["yes", "not yet"]));
         }
         if !matches!(run.route, Route::Scale | Route::Node) {
-            lines.push(fact("nodes match", run.progress.nodes_converged));
+            let words = ["all run a listed type", "not all run a listed type yet"];
+            lines.push(fact("nodes", run.progress.nodes_converged, words));
         }
     }
     widgets::section("Steps", "", lines, theme, width)
@@ -231,7 +237,7 @@ fn next_step(app: &App, run: &Followed, width: usize) -> Vec<Line> {
             format!("{}. To take it over, press {resume} or {abort} and then {take_over}.", driver.describe(app.now))
         }
         _ if run.needs() == [Need::DeleteOld] => {
-            format!("The old group is drained and still there. {delete} deletes it; {abort} goes back to it.")
+            format!("{delete} deletes the drained old group; {abort} goes back to it.")
         }
         _ if run.is_aborting() => format!("{resume} goes on with the abort."),
         _ if run.needs().is_empty() && !run.by_hand().is_empty() => {

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use ratatui::style::Style;
 
 use super::lines::{Line, beside, gap, hang, line, plain, span, stack, wrap};
-use super::{Page, in_keys, layers, mix, pool, widgets};
+use super::{Page, cards, in_keys, mix, pool, widgets};
 use crate::fleet::{Backing, Capacity, Group, GroupId, Node, Reading, Verdict};
 use crate::rules::{self, NodeState, Row};
 use crate::text;
@@ -29,7 +29,7 @@ pub fn title(app: &App, tracked: &Tracked) -> Line {
     let group = tracked.group();
     let kind = group.id.kind;
     let purchase = group.capacity.map(|_| format!(" · {}", group.purchase)).unwrap_or_default();
-    let old = group.read_at.filter(|at| app.now.duration_since(*at).as_mins() >= super::table::OLD);
+    let old = group.read_at.filter(|at| app.now.duration_since(*at).as_mins() >= super::table_columns::OLD);
     let age = old.map(|at| format!(" · read {} ago", widgets::calm_age(at, app.now))).unwrap_or_default();
     vec![widgets::title(app, "", &group.id), span(format!(" · {kind}{purchase}{age}"), app.theme.muted)].into()
 }
@@ -39,7 +39,7 @@ pub fn body(app: &App, tracked: &Tracked, width: usize, most_types: usize) -> Ve
     let column = if width >= TWO_COLUMNS { (width - 3) / 2 } else { width };
     let section = |title, note: &str, lines| widgets::section(title, note, lines, theme, column);
     let (watched, chart) = mix::chart(app, tracked, column);
-    let findings = section("Findings", "", findings(row, theme, column));
+    let findings = section("Findings", "", findings(app, row, column));
     let skipped = section("Not checked", "", skipped(row, theme, column));
     let cost = section("Cost", "", cost(app, row, column));
     let about = section("Group", "", about(tracked.group(), theme, column));
@@ -47,7 +47,7 @@ pub fn body(app: &App, tracked: &Tracked, width: usize, most_types: usize) -> Ve
     let instances = section("Instances", "", instances(app, row, column));
     let chart = section("Type mix", &watched, chart);
     let allowed = pool::allowed(tracked.group(), theme, column);
-    let mut lines = layers::cards(row, theme, width, most_types);
+    let mut lines = cards::lines(row, theme, width, most_types);
     lines.push(size_and_version(tracked.group(), theme));
     lines.extend(if width >= TWO_COLUMNS {
         beside(
@@ -81,14 +81,15 @@ pub fn more(app: &App, group: &Group, width: usize) -> Vec<Line> {
     lines
 }
 
-fn findings(row: &Row, theme: &Theme, width: usize) -> Vec<Line> {
+fn findings(app: &App, row: &Row, width: usize) -> Vec<Line> {
+    let theme = &app.theme;
     let mut lines = all_clear(row, theme, width);
     for (finding, message) in row.findings_in_turn() {
         let (glyph, style) = widgets::severity(finding.counted_severity(), theme);
         let heading = format!("{glyph} {} ", finding.code);
         lines.push(vec![span(heading, style.bold()), span(finding.severity.as_str(), theme.muted)].into());
         lines.extend(hang(gap(2), &message, Style::new(), width));
-        lines.extend(in_keys::fix(row, finding).iter().flat_map(|fix| widgets::fix(fix, theme, width)));
+        lines.extend(in_keys::fix(app, row, finding).iter().flat_map(|fix| widgets::fix(fix, theme, width)));
     }
     lines
 }

@@ -4,7 +4,7 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 
 use super::lines::{Line, gap, hang, line, plain, span, spread, stack, wrap};
-use super::{Page, details, layers, suggestions, widgets};
+use super::{Page, cards, details, suggestions, widgets};
 use crate::change::Check;
 use crate::fleet::{Backing, Choice, InstanceType, Lookup, Verdict, Zone, types_of};
 use crate::tui::keys::{Action, key_for};
@@ -184,7 +184,7 @@ pub fn page(app: &App, editor: &Editor, width: usize, height: usize) -> Page {
 /// The group's details, or only its layers, or nothing: whatever the room that is left can take.
 fn as_it_is(app: &App, editor: &Editor, width: usize, room: usize) -> Vec<Line> {
     const MOST_TYPES: usize = 6;
-    let cards = layers::cards(&editor.tracked.row, &app.theme, width, MOST_TYPES);
+    let cards = cards::lines(&editor.tracked.row, &app.theme, width, MOST_TYPES);
     match room.checked_sub(cards.len()) {
         None => Vec::new(),
         Some(0..12) => cards,

@@ -162,7 +162,7 @@ fn gist(app: &App, tracked: &Tracked, width: usize, height: usize) -> Vec<Line> 
             continue;
         }
         said.extend(message(finding));
-        if let Some(words) = in_keys::fix(row, finding).filter(|_| height > 3) {
+        if let Some(words) = in_keys::fix(app, row, finding).filter(|_| height > 3) {
             fix = widgets::fix(&brief(&words), theme, width);
         }
     }

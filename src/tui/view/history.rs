@@ -2,8 +2,8 @@
 
 use unicode_width::UnicodeWidthStr;
 
-use super::lines::{Line, line, plain, shorten, stack, wrap};
-use super::{Page, change, sections, widgets};
+use super::lines::{Line, line, plain, stack, wrap};
+use super::{Page, change, names, sections, widgets};
 use crate::fleet::Verdict;
 use crate::journal::{Entry, Intent};
 use crate::tui::state::App;
@@ -28,8 +28,9 @@ pub fn page(app: &App, width: usize, height: usize) -> Page {
     let at = all.iter().position(|entry| entry.intent.id == chosen.intent.id).unwrap_or(0);
     let room = (height / 2).saturating_sub(2).max(1);
     let shown = || all.iter().enumerate().skip((at + 1).saturating_sub(room)).take(room);
-    let name_of = |entry: &Entry| app.board.short_names.briefest(&entry.intent.group_name()).to_string();
-    let name_width = shown().map(|(_, it)| name_of(it).width()).max().unwrap_or(0).clamp(5, (width * 3 / 10).max(5));
+    let name_of = |entry: &Entry| app.board.short_names.briefest(&entry.intent.group_name());
+    let name_width =
+        shown().map(|(_, it)| name_of(it).to_string().width()).max().unwrap_or(0).clamp(5, (width * 3 / 10).max(5));
     let state_width = shown().map(|(_, it)| state(app, it).width()).max().unwrap_or(0);
     // The chosen change has both in full below.
     let [route, who] = [(100, 8), (140, 16)].map(|(least, own)| if width >= least { own } else { 0 });
@@ -38,7 +39,7 @@ pub fn page(app: &App, width: usize, height: usize) -> Page {
         |cells: [Line; 6]| widgets::cells(cells.into_iter().zip(widths).filter(|(_, width)| *width > 0).collect(), 2);
     let heading = across(["WHEN (UTC)", "STATE", "GROUP", "ROUTE", "WHO", "CHANGE"].map(|it| line(it, theme.muted)));
     let row = |(index, entry): (usize, &&Entry)| {
-        let name = shorten(&name_of(entry), name_width);
+        let name = names::fitted(&name_of(entry), name_width);
         let Intent { work, before, after, undoes, .. } = &entry.intent;
         let undo = if undoes.is_some() { "undo: " } else { "" };
         let cells = across([

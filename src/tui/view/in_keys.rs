@@ -5,9 +5,14 @@ use crate::journal::Route;
 use crate::report::{Section, Tone, Topic};
 use crate::rules::Row;
 use crate::tui::keys::{Action, key_for};
+use crate::tui::state::App;
 
 /// A finding's fix. A command stays only where no key does the same.
-pub fn fix(row: &Row, finding: &Finding) -> Option<String> {
+pub fn fix(app: &App, row: &Row, finding: &Finding) -> Option<String> {
+    // No key changes anything there.
+    if app.is_locked(&row.group.id) {
+        return finding.fix.clone();
+    }
     let key = key_for(Action::Fix);
     if let Some(max) = finding.fix_max {
         return Some(format!("{key} scales it, with a maximum of {max} filled in."));
@@ -19,10 +24,18 @@ pub fn fix(row: &Row, finding: &Finding) -> Option<String> {
     let worst = row.findings.iter().find(|it| it.fix_types.is_some() || it.fix_max.is_some() || it.fix_pool.is_some());
     let filled_in = worst.and_then(|it| it.fix_types.as_ref());
     let edits_pool = finding.fix_pool.is_some() && worst.is_some_and(|worst| std::ptr::eq(worst, finding));
-    Some(reword(finding.fix.as_ref()?, |words| match words {
+    let worded = finding.fix.as_ref()?;
+    let in_keys = reword(worded, |words| match words {
         ["kubectl", "edit", ..] if edits_pool => Some(format!("press {key}")),
         _ => command(words, filled_in),
-    }))
+    });
+    match &finding.fix_types {
+        Some(list) if !worded.contains("`nodedrift apply") => {
+            let key = if Some(list) == filled_in { key } else { key_for(Action::Edit) };
+            Some(format!("{in_keys} Press {key} to list {list}."))
+        }
+        _ => Some(in_keys),
+    }
 }
 
 /// A check, or a line of a plan.

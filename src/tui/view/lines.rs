@@ -79,6 +79,10 @@ pub fn shorten(name: &str, width: usize) -> String {
         return name.to_owned();
     }
     let room = width.saturating_sub(1);
+    // A name that is folded already keeps its one gap.
+    if let Some((head, tail)) = name.rsplit_once('…').filter(|(_, tail)| tail.width() < room) {
+        return format!("{}…{tail}", String::from_iter(take_width(head.chars(), room - tail.width())));
+    }
     let tail: Vec<char> = take_width(name.chars().rev(), room * 2 / 5).collect();
     let head = take_width(name.chars(), room - room * 2 / 5);
     head.chain((width > 0).then_some('…')).chain(tail.into_iter().rev()).collect()
@@ -188,6 +192,7 @@ mod tests {
     fn names_keep_both_ends() {
         assert_eq!(shorten("workers-20260101120000000001", 16), "workers-2…000001");
         assert_eq!(shorten("web", 3), "web");
+        assert_eq!(shorten("general-purpose…0011", 12), "general…0011");
     }
 
     #[test]

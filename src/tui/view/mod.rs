@@ -2,6 +2,7 @@
 
 mod accepting;
 mod batch;
+mod cards;
 mod change;
 mod details;
 mod editor;
@@ -28,7 +29,8 @@ mod queue;
 mod scale_form;
 mod sections;
 mod suggestions;
-pub mod table;
+mod table;
+pub mod table_columns;
 mod types;
 mod widgets;
 

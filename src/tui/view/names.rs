@@ -1,20 +1,33 @@
-//! Long names inside the sentences about a change.
+//! Long names, in a cell and in the sentences about a change.
 
-use crate::fleet::{GroupId, short_name};
+use unicode_width::UnicodeWidthStr;
+
+use super::lines::shorten;
+use crate::fleet::{GroupId, GroupName, short_name};
 use crate::tui::board::Board;
 
 /// A longer name is folded, so that the rest of its sentence stays in view.
 pub const LONGEST: usize = 32;
 
+/// `CLUSTER/NAME` in at most `width`, each part shortened by itself.
+pub fn fitted(name: &GroupName, width: usize) -> String {
+    let own = name.within_cluster();
+    let cluster = shorten(&name.cluster, width.saturating_sub(own.width() + 1).max(width / 2));
+    format!("{cluster}/{}", shorten(&own, width.saturating_sub(cluster.width() + 1)))
+}
+
 /// Folds the names of the group and of its successor. What is in backticks may be pasted, and stays as it is.
 pub fn in_short(board: &Board, group: &GroupId, successor: Option<&GroupId>, sentence: &str) -> String {
-    let mut folds = vec![(group.to_string(), board.name_within(group, LONGEST))];
-    match successor {
-        Some(new) if short_name(&new.name) == short_name(&group.name) => {
-            folds = vec![(group.to_string(), "the old group".into()), (new.to_string(), "the new group".into())];
+    let are_twins = successor.is_some_and(|new| short_name(&new.name) == short_name(&group.name));
+    let mut folds: Vec<(String, String)> = Vec::new();
+    for (id, role) in [(Some(group), "the old group"), (successor, "the new group")] {
+        let Some(id) = id else { continue };
+        let or_role = |name: String| if are_twins { role.to_owned() } else { name };
+        folds.push((id.to_string(), or_role(board.name_within(id, LONGEST))));
+        // The steps leave the cluster out. A name with no generated suffix is short, and may be any word.
+        if short_name(&id.name) != id.name {
+            folds.push((id.name.clone(), or_role(board.short_names.briefest(&id.bare_name()).name)));
         }
-        Some(new) => folds.push((new.to_string(), board.name_within(new, LONGEST))),
-        None => {}
     }
     // Whole words only: either name may be the start of the other.
     let fold_word = |word: &str| {
@@ -55,5 +68,10 @@ mod tests {
                 in_short(&Board::default(), old, Some(new), &format!("{new} has replaced {old}, not ci/system-1."));
             assert_eq!(said, "The new group has replaced the old group, not ci/system-1.");
         }
+        assert_eq!(
+            in_short(&Board::default(), &long, Some(&short), &format!("Drain {}", long.name)),
+            "Drain the old group"
+        );
+        assert_eq!(in_short(&Board::default(), &long, None, &format!("Drain {}", long.name)), "Drain system");
     }
 }

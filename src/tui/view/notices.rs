@@ -27,8 +27,10 @@ pub fn lines(app: &App, width: usize) -> Vec<Line> {
     if let Some(failure) = unread.keys().next() {
         let names = unread.values().flatten().map(|name| app.board.short_names.of_cluster(name));
         let names = text::some_of(names, text::Listing::InSentence);
-        let notice =
-            line(format!("? Joins and readiness not checked in {names}: {}", failure.message), app.theme.unknown);
+        let notice = line(
+            format!("? Kubernetes not read in {names}, so readiness is unchecked: {}", failure.message),
+            app.theme.unknown,
+        );
         lines.push(pointing(app, notice, "", Action::Problems, room));
     }
     let mut lines = inset(lines);

@@ -3,8 +3,8 @@
 use ratatui::style::Style;
 use unicode_width::UnicodeWidthStr;
 
-use super::lines::{Line, gap, hang, line, plain, shorten, span, stack, trail_off, wrap};
-use super::{Page, change, sections, widgets};
+use super::lines::{Line, gap, hang, line, plain, span, stack, trail_off, wrap};
+use super::{Page, change, names, sections, widgets};
 use crate::change::Ending;
 use crate::fleet::Verdict;
 use crate::report::{self, Section};
@@ -14,7 +14,7 @@ use crate::tui::state::{App, Followed, LiveQueue};
 
 pub fn page(app: &App, live: &LiveQueue, width: usize) -> Page {
     let theme = &app.theme;
-    let name_width = live.names.iter().map(|name| name.width()).max().unwrap_or(0).min(width * 2 / 5);
+    let name_width = live.names.iter().map(|name| name.to_string().width()).max().unwrap_or(0).min(width * 2 / 5);
     let mut rows = Vec::new();
     for (index, (plan, name)) in live.plans.iter().zip(&live.names).enumerate() {
         let head = if index == live.done { app.queue_head() } else { None };
@@ -23,9 +23,11 @@ pub fn page(app: &App, live: &LiveQueue, width: usize) -> Page {
             None if index < live.done => line("✓ done", theme.ok),
             None => line(if live.dropped { "– dropped" } else { "○ waiting" }, theme.muted),
         };
-        let words =
-            head.and_then(doing).unwrap_or_else(|| report::entry::edit_in_brief(&plan.work, &plan.before, &plan.after));
-        let name = line(shorten(name, name_width), if index == live.cursor { theme.selected } else { Style::new() });
+        let words = head
+            .and_then(|run| doing(app, run))
+            .unwrap_or_else(|| report::entry::edit_in_brief(&plan.work, &plan.before, &plan.after));
+        let name =
+            line(names::fitted(name, name_width), if index == live.cursor { theme.selected } else { Style::new() });
         let mut cells = vec![(state, 10), (name, name_width)];
         if width >= 100 {
             cells.push((plain(plan.route.as_str()).into(), 8));
@@ -43,10 +45,10 @@ pub fn page(app: &App, live: &LiveQueue, width: usize) -> Page {
     }
 }
 
-fn doing(run: &Followed) -> Option<String> {
+fn doing(app: &App, run: &Followed) -> Option<String> {
     let stage = run.progress.current_stage().filter(|_| run.running)?;
     let (done, all) = run.progress.position();
-    Some(format!("{}/{all} {}", done + 1, stage.label))
+    Some(format!("{}/{all} {}", done + 1, change::in_short(app, run, &stage.label)))
 }
 
 fn foot(app: &App, live: &LiveQueue, width: usize) -> Vec<Line> {
@@ -75,13 +77,17 @@ fn foot(app: &App, live: &LiveQueue, width: usize) -> Vec<Line> {
         Some(Err(why)) => why.clone(),
         None => "Another process has gone on with it.".into(),
     };
-    // The row that the queue stopped at has the group's name.
-    let lines = widgets::said(Verdict::Warn, &change::in_short(app, run, &why), theme, width);
+    let mut why = change::in_short(app, run, &why);
+    if let Some(name) = live.names.get(live.done).filter(|name| !why.contains(&format!("/{}", name.name))) {
+        why = format!("{name}: {why}");
+    }
+    let lines = widgets::said(Verdict::Warn, &why, theme, width);
     let mut lines = widgets::at_most(lines, 4, "the change has the rest", theme);
     let advice = match () {
+        _ if live.dropped && live.done + 1 == live.plans.len() => return lines,
         _ if live.dropped => "The queue has ended, and the dropped groups are unchanged.".into(),
         _ if app.needs_new_plans() => format!("{} plans the groups that are left again.", key_for(Action::Refresh)),
-        _ => format!("{} opens the change. The queue goes on once it is done.", key_for(Action::Details)),
+        _ => format!("{} on its row opens the change. The queue goes on once it is done.", key_for(Action::Details)),
     };
     lines.extend(wrap(&advice, theme.accent, width));
     lines
