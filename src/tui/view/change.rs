@@ -203,7 +203,7 @@ fn progress(app: &App, run: &Followed, width: usize) -> Vec<Line> {
             lines.push(fact("list changed", run.progress.list_changed, ["yes", "not yet"]));
         }
         if !matches!(run.route, Route::Scale | Route::Node) {
-            let words = ["all run a listed type", "not all run a listed type yet"];
+            let words = ["all in service on a listed type", "not yet all in service on a listed type"];
             lines.push(fact("nodes", run.progress.nodes_converged, words));
         }
     }

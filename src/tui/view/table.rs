@@ -15,6 +15,8 @@ use crate::tui::board::Tracked;
 use crate::tui::state::App;
 use crate::tui::theme::Theme;
 
+const OLD_GROUP: &str = " (old)";
+
 /// The heading and `height` rows.
 pub fn lines(app: &App, width: usize, height: usize) -> Vec<Line> {
     let columns = columns(app, width);
@@ -108,9 +110,14 @@ fn name(app: &App, tracked: &Tracked, room: usize, selected: bool) -> Line {
     let mark = span(if app.table.marked.contains(id) { "* " } else { "" }, theme.accent);
     let room = room.saturating_sub(mark.width() + tag.as_ref().map_or(0, |tag| tag.width() + 1));
     let is_replaced = |entry: &Entry| entry.route() == Route::Replace && entry.intent.group == *id;
-    let old = if app.board.fleet.unfinished.iter().any(is_replaced) { " (old)" } else { "" };
     let own = app.board.short_names.briefest(&tracked.group().name).within_cluster();
-    let own = shorten(&own, room.saturating_sub(cluster.width() + 1 + old.len())) + old;
+    let room = room.saturating_sub(cluster.width() + 1);
+    let own = if app.board.fleet.unfinished.iter().any(is_replaced) {
+        // That tells it from its successor better than a piece of its suffix does.
+        shorten(own.split('…').next().unwrap_or_default(), room.saturating_sub(OLD_GROUP.len())) + OLD_GROUP
+    } else {
+        shorten(&own, room)
+    };
     let (cluster_style, own_style) =
         if selected { (theme.selected, theme.selected) } else { (theme.muted, Style::new()) };
     let name = [mark, span(format!("{cluster}/"), cluster_style), span(own, own_style)];
