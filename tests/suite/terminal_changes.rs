@@ -82,7 +82,7 @@ fn a_whole_replacement_keeps_the_budget_and_deletes_only_when_told_twice() {
     assert!(has_group(&account, "prod/web") && account.sim.count("eks:DeleteNodegroup") == 0);
     session
         .keys("w")
-        .sees("The old group is drained")
+        .sees("D deletes the drained old group")
         .keys("D\r")
         .sees("Nothing was written")
         .keys("web\r")
@@ -118,7 +118,11 @@ fn a_bare_pod_is_evicted_only_by_an_explicit_choice() {
         .sees("[ ] evict pods that no controller")
         .keys("web\r")
         .sees("To go on, press r, then ctrl-p to evict pods");
-    session.keys("r\x10").sees("[x] evict pods that no controller").keys("web\r").sees("The old group is drained");
+    session
+        .keys("r\x10")
+        .sees("[x] evict pods that no controller")
+        .keys("web\r")
+        .sees("D deletes the drained old group");
 }
 
 #[test]
