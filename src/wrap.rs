@@ -10,15 +10,21 @@ use textwrap::{Options, WordSeparator, WordSplitter};
 const NO_BREAK: char = '\u{a0}';
 /// The demo prints other programs' commands as comments, which a backslash does not continue.
 const COMMENT: &str = "# ";
+const CELL_BREAKS: [char; 3] = [' ', '/', '-'];
 const CONTINUED: &str = " \\";
 
 /// A table's cell breaks between words, and within a name after a `/` or a `-`.
 pub fn cell(cell: &str, width: usize) -> Vec<Cow<'_, str>> {
     fn pieces(cell: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
-        Box::new(cell.split_inclusive([' ', '/', '-']).map(Word::from))
+        Box::new(cell.split_inclusive(CELL_BREAKS).map(Word::from))
     }
     let options = Options::new(width.max(1)).word_separator(WordSeparator::Custom(pieces));
     textwrap::wrap(cell, options.word_splitter(WordSplitter::NoHyphenation))
+}
+
+/// The least width in which [`cell`] breaks no word.
+pub fn longest_piece(cell: &str) -> usize {
+    cell.split_inclusive(CELL_BREAKS).map(|piece| textwrap::core::display_width(piece.trim_end())).max().unwrap_or(0)
 }
 
 fn between_words(width: usize) -> Options<'static> {

@@ -49,21 +49,35 @@ pub fn columns<const N: usize>(rows: &[[String; N]]) -> Vec<[String; N]> {
     rows.iter().map(|row| std::array::from_fn(|at| pad(at, &row[at]))).collect()
 }
 
-/// As [`columns`], with each row as the lines that it takes once its cells are wrapped to fit the terminal.
-pub fn table<const N: usize>(rows: &[[String; N]]) -> Vec<Vec<[String; N]>> {
+/// The width at which each column wraps for the rows to fit the terminal. `None` if that would break a word.
+fn wrapping_widths<const N: usize>(rows: &[[String; N]]) -> Option<[usize; N]> {
     /// Narrower than this, a cell is harder to read than a line that runs over.
     const NARROWEST: usize = 13;
-    let rows: Vec<[String; N]> = rows.iter().map(|row| row.each_ref().map(printable)).collect();
-    let widths: [usize; N] = std::array::from_fn(|at| rows.iter().map(|row| row[at].width()).max().unwrap_or(0));
-    let room = line_width();
-    let fits = |most: &usize| {
-        let taken: usize = widths.iter().filter(|width| **width > 0).map(|width| width.min(most) + 2).sum();
-        taken.saturating_sub(2) <= room
+    /// A longer word is a generated suffix and no instance type, so it may be broken.
+    const LONGEST_WORD: usize = 20;
+    let widest = |measure: fn(&str) -> usize| -> [usize; N] {
+        std::array::from_fn(|at| rows.iter().map(|row| measure(&row[at])).max().unwrap_or(0))
     };
-    let widest = widths.into_iter().max().unwrap_or(0);
-    let most = (NARROWEST..widest).rev().find(fits).filter(|_| !fits(&widest)).unwrap_or(widest);
+    let (whole, words) = (widest(UnicodeWidthStr::width), widest(wrap::longest_piece));
+    let capped = |most: usize| std::array::from_fn(|at| whole[at].min(most.max(words[at].min(LONGEST_WORD))));
+    let room = line_width();
+    let fits = |widths: &[usize; N]| {
+        widths.iter().filter(|width| **width > 0).map(|width| width + 2).sum::<usize>().saturating_sub(2) <= room
+    };
+    (NARROWEST..=whole.into_iter().max().unwrap_or(0).max(NARROWEST)).rev().map(capped).find(fits)
+}
+
+/// Whether [`table`] can make the rows fit.
+pub fn can_wrap<const N: usize>(rows: &[[String; N]]) -> bool {
+    line_width() == usize::MAX || wrapping_widths(rows).is_some()
+}
+
+/// As [`columns`], with each row as the lines that it takes once its cells are wrapped to fit the terminal.
+pub fn table<const N: usize>(rows: &[[String; N]]) -> Vec<Vec<[String; N]>> {
+    let rows: Vec<[String; N]> = rows.iter().map(|row| row.each_ref().map(printable)).collect();
+    let widths = wrapping_widths(&rows).unwrap_or([usize::MAX; N]);
     let wrap_row = |row: &[String; N]| -> Vec<[String; N]> {
-        let cells = row.each_ref().map(|cell| wrap::cell(cell, most));
+        let cells: [_; N] = std::array::from_fn(|at| wrap::cell(&row[at], widths[at]));
         let height = cells.iter().map(Vec::len).max().unwrap_or(0);
         let line = |at: usize| cells.each_ref().map(|cell| cell.get(at).map(ToString::to_string).unwrap_or_default());
         (0..height).map(line).collect()

@@ -139,11 +139,7 @@ pub fn sections(outcome: &Outcome) -> Vec<Section> {
     let step = |(purpose, command): (&str, Command)| {
         [Line::plain(format!("{purpose}:")), Line::new(Tone::Command, command.to_string())]
     };
-    let mut next: Vec<Line> = next_steps(outcome).into_iter().flat_map(step).collect();
-    if outcome.standing.as_ref().is_some_and(|standing| standing.access.demo) && !outcome.needs.is_empty() {
-        let flags = text::join(outcome.needs.iter().map(|need| need.flag()), " ");
-        next.push(Line::plain(format!("The demo forgets this change on exit. To see the rest, add {flags}.")));
-    }
+    let next: Vec<Line> = next_steps(outcome).into_iter().flat_map(step).collect();
     let sections = [
         Section::new(Topic::Summary, title, lines),
         Section::new(Topic::ByHand, "By hand", by_hand),

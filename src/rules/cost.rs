@@ -100,7 +100,7 @@ fn hardware_gap(catalogue: &Catalogue, running: &InstanceType, wanted: &Instance
     Some(format!("{vcpus}, {}", gap(running.memory_gib(), wanted.memory_gib(), "GiB")))
 }
 
-/// One sentence for a plan: today's nodes against the same vCPUs and memory in the new first type.
+/// One sentence for a plan: today's nodes against the desired size's vCPUs and memory in the new first type.
 pub fn monthly_difference(group: &Group, after: &TypeList, catalogue: &Catalogue, prices: &Prices) -> Option<String> {
     let (first, nodes) = (after.first()?, nodes(group));
     if nodes.is_empty() {
@@ -110,8 +110,14 @@ pub fn monthly_difference(group: &Group, after: &TypeList, catalogue: &Catalogue
     let specs =
         nodes.iter().map(|(_, instance_type)| catalogue.specs.get(instance_type)).collect::<Option<Vec<_>>>()?;
     let new = catalogue.specs.get(first).filter(|spec| spec.vcpus > 0 && spec.memory_mib > 0)?;
-    let for_vcpus = specs.iter().map(|spec| u64::from(spec.vcpus)).sum::<u64>().div_ceil(new.vcpus.into());
-    let count = for_vcpus.max(specs.iter().map(|spec| spec.memory_mib).sum::<u64>().div_ceil(new.memory_mib));
+    // A group that is short will have all that it wants, and that is what the change is for.
+    let (has, wants) = match group.capacity.filter(|it| it.is_short() && it.in_service > 0) {
+        Some(capacity) => (u64::from(capacity.in_service), u64::from(capacity.sizes.desired)),
+        None => (1, 1),
+    };
+    let nodes_for = |total: u64, each: u64| (total * wants).div_ceil(each * has);
+    let for_vcpus = nodes_for(specs.iter().map(|spec| u64::from(spec.vcpus)).sum(), new.vcpus.into());
+    let count = for_vcpus.max(nodes_for(specs.iter().map(|spec| spec.memory_mib).sum(), new.memory_mib));
     let like_for_like = nodes.iter().map(|(node, _)| monthly(node, first, prices)).sum::<Option<f64>>()?;
     let later = like_for_like / nodes.len() as f64 * count as f64;
     if (later - before).abs() < 0.005 {

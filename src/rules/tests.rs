@@ -88,6 +88,10 @@ async fn costs_say_what_the_wrong_type_gains_or_loses() {
         difference(&prices).unwrap(),
         "-$42.34 a month at list prices: $356 now, $314 once it runs m5a.large×5."
     );
+    let mut short = crate::fleet::Group::clone(&row.group);
+    short.capacity.iter_mut().for_each(|it| it.sizes.desired = 2 * it.in_service);
+    let at_full_size = monthly_difference(&short, &TypeList::of(["m5a.large"]), &row.catalogue, &prices).unwrap();
+    assert!(at_full_size.ends_with("$356 now, $628 once it runs m5a.large×10."), "{at_full_size}");
     assert_eq!(difference(&Prices::default()), None);
 }
 

@@ -73,3 +73,19 @@ fn a_plan_that_cannot_work_gives_its_reason_once_and_describes_no_work() {
     let piped = account.run(&line).exits(2).never_says("CreateNodegroup");
     assert!(piped.stderr.contains("needs at least one"), "{}", piped.stderr);
 }
+
+#[test]
+fn check_breaks_no_long_type_and_puts_the_cause_below_its_row() {
+    let account = Account::new(&format!(
+        r#"{FLEET}
+        [[group]]
+        name = "prod/ledger-memory-optimized"
+        types = ["hpc6a.48xlarge", "p4d.24xlarge"]
+        effective = ["hpc6a.48xlarge", "g4dn.2xlarge"]
+        running = {{ "hpc6a.48xlarge" = 12 }}
+        "#
+    ));
+    let text = printed(&account, "check --kubernetes off", "drift in");
+    let table = text.split("\n\n").next().unwrap();
+    assert!(["hpc6a.48xlarge,", "hpc6a.48xlarge×12", "cause: effective"].iter().all(|it| table.contains(it)), "{text}");
+}

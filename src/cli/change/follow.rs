@@ -106,6 +106,11 @@ async fn drive(
         let exit = output.outcome(&outcome);
         // Taking nodes as drained is not something to be prompted into.
         let grantable = asks && !outcome.needs.is_empty() && !outcome.needs.contains(&Need::AssumeDrained);
+        if executor.access().demo && !grantable && !outcome.needs.is_empty() {
+            let flags = text::join(outcome.needs.iter().map(|need| need.flag()), " ");
+            output.note("");
+            output.note(&format!("The demo forgets this change on exit. To see the rest, add {flags}."));
+        }
         let (Some(entry), Ending::Paused, true) = (outcome.entry, outcome.ending, grantable) else { return exit };
         let purpose = text::join(outcome.needs.iter().map(|need| need.meaning()), " and ");
         output.before_asking();

@@ -18,15 +18,22 @@ pub fn print(report: &Report) {
         };
         std::iter::once(header.clone()).chain(report.fleet.rows.iter().map(cells)).collect()
     };
-    let rows = named(&layout::naming_that_fits(report.fleet.rows.iter().map(|row| &row.group.id), named));
+    let mut rows: Vec<_> = named(&layout::naming_that_fits(report.fleet.rows.iter().map(|row| &row.group.id), named));
+    // With long types there is no room for six columns, and each cause goes below its row.
+    let is_stacked = !layout::can_wrap(&rows);
+    let causes: Vec<String> =
+        rows.iter_mut().map(|[.., cause]| if is_stacked { std::mem::take(cause) } else { String::new() }).collect();
     let table = layout::table(&rows);
     if let [header, rows @ ..] = &table[..]
         && !rows.is_empty()
     {
-        header.iter().for_each(|line| out::line(line.concat()));
-        for (row, lines) in report.fleet.rows.iter().zip(rows) {
+        header.iter().for_each(|line| out::line(line.concat().trim_end()));
+        for ((row, lines), cause) in report.fleet.rows.iter().zip(rows).zip(&causes[1..]) {
             for [state, rest @ ..] in lines {
                 out::marked(row.verdict, state, rest.concat().trim_end());
+            }
+            if !cause.is_empty() {
+                out::paragraph(&" ".repeat(header[0][0].len()), &format!("cause: {cause}"));
             }
         }
         out::line("");

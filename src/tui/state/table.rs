@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use tui_input::Input;
 
 use crate::fleet::{GroupId, Verdict};
+use crate::journal::Entry;
 use crate::tui::board::{Board, Tracked};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -82,7 +83,7 @@ impl Table {
         tracked.worsened_at.is_some() && tracked.worsened_at != self.seen.get(tracked.id()).copied()
     }
 
-    /// Filters and sorts again. The cursor follows its group; if that has gone, it stays on its line.
+    /// Filters and sorts again. The cursor follows its group, or the one that replaced it, or else stays on its line.
     pub fn arrange(&mut self, board: &Board) {
         let filter = self.filter.value().to_lowercase();
         let words: Vec<&str> = filter.split_whitespace().collect();
@@ -97,6 +98,12 @@ impl Table {
             Sort::Worst => self.rows.sort_by_key(|tracked| Reverse(tracked.row.verdict)),
             Sort::Nodes => self.rows.sort_by_key(|tracked| Reverse(tracked.nodes)),
             Sort::Name => {}
+        }
+        if let Some(gone) = self.chosen.as_ref().filter(|id| board.get(id).is_none())
+            && let Some(successor) =
+                board.all_changes().filter(|it| it.intent.group == *gone).find_map(Entry::successor)
+        {
+            self.chosen = Some(successor);
         }
         match self.rows.iter().position(|tracked| Some(tracked.id()) == self.chosen.as_ref()) {
             Some(position) => self.cursor = position,

@@ -95,3 +95,13 @@ fn a_reorder_is_not_taken_for_a_swap() {
     driver.history = Arc::new(History { entries: vec![entry], ..History::default() });
     driver.read(fixture::snapshot(vec![group(KAFKA)])).keys("h").shows("kafka  reorder: m5.large > c5.large");
 }
+
+#[test]
+fn the_cursor_goes_from_a_deleted_group_to_the_one_that_replaced_it() {
+    let clone = format!("acme-prod-use1-blue/{CLONE}");
+    let mut driver = fleet();
+    driver.history = Arc::new(History { entries: vec![paused(&[])], ..History::default() });
+    assert_eq!(driver.on("blue").selected(), BLUE);
+    driver.read(fixture::snapshot(["acme-a/first", &clone, GREEN].map(group).into()));
+    assert_eq!(driver.selected(), clone);
+}

@@ -185,10 +185,10 @@ fn a_finding_is_accepted_only_with_a_reason() {
 }
 
 #[test]
-fn a_fix_that_names_no_command_still_names_its_key_unless_that_is_locked() {
+fn a_fix_that_names_no_command_still_names_its_key() {
     let mut driver = Driver::opening(200, 50);
     driver.read(fixture::snapshot(vec![fixture::self_managed("prod/a", "m5.large m5a.large", "m5.large")]));
     driver.shows("Drop m5a.large").shows("Press f to list");
     driver.app.setup.locks = Box::new(|_| true);
-    driver.shows("Drop m5a.large").hides("Press f");
+    driver.shows("This dashboard is read-only.");
 }

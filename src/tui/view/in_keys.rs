@@ -9,21 +9,26 @@ use crate::tui::state::App;
 
 /// A finding's fix. A command stays only where no key does the same.
 pub fn fix(app: &App, row: &Row, finding: &Finding) -> Option<String> {
-    // No key changes anything there.
-    if app.is_locked(&row.group.id) {
-        return finding.fix.clone();
-    }
+    let fix = fix_in_keys(row, finding)?;
+    let names_a_key = finding.fix.as_ref() != Some(&fix);
+    Some(if names_a_key && app.is_locked(&row.group.id) { format!("{fix} This dashboard is read-only.") } else { fix })
+}
+
+fn fix_in_keys(row: &Row, finding: &Finding) -> Option<String> {
     let key = key_for(Action::Fix);
-    if let Some(max) = finding.fix_max {
-        return Some(format!("{key} scales it, with a maximum of {max} filled in."));
+    // The key makes the fix of the worst finding that has one.
+    let worst = row.findings.iter().find(|it| it.fix_types.is_some() || it.fix_max.is_some() || it.fix_pool.is_some());
+    let is_worst = worst.is_some_and(|worst| std::ptr::eq(worst, finding));
+    match finding.fix_max {
+        Some(max) if is_worst => return Some(format!("{key} scales it, with a maximum of {max} filled in.")),
+        Some(max) => return Some(format!("Press {} and raise its maximum to {max}.", key_for(Action::Scale))),
+        None => {}
     }
     if finding.code == Code::DeclaredReplaced {
         return Some(format!("Press {} and then enter for the steps that hand it over.", key_for(Action::Edit)));
     }
-    // The key makes the fix of the worst finding that has one.
-    let worst = row.findings.iter().find(|it| it.fix_types.is_some() || it.fix_max.is_some() || it.fix_pool.is_some());
     let filled_in = worst.and_then(|it| it.fix_types.as_ref());
-    let edits_pool = finding.fix_pool.is_some() && worst.is_some_and(|worst| std::ptr::eq(worst, finding));
+    let edits_pool = finding.fix_pool.is_some() && is_worst;
     let worded = finding.fix.as_ref()?;
     let in_keys = reword(worded, |words| match words {
         ["kubectl", "edit", ..] if edits_pool => Some(format!("press {key}")),

@@ -25,8 +25,10 @@ pub fn lines(app: &App, width: usize) -> Vec<Line> {
     }
     let unread = app.board.fleet.unread_clusters();
     if let Some(failure) = unread.keys().next() {
-        let names = unread.values().flatten().map(|name| app.board.short_names.of_cluster(name));
-        let names = text::some_of(names, text::Listing::InSentence);
+        let names = match Vec::from_iter(unread.values().flatten())[..] {
+            [only] => app.board.short_names.of_cluster(only).to_owned(),
+            ref several => text::count(several.len(), "cluster"),
+        };
         let notice = line(
             format!("? Kubernetes not read in {names}, so readiness is unchecked: {}", failure.message),
             app.theme.unknown,

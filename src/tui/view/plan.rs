@@ -2,7 +2,7 @@
 
 use super::lines::{Line, gap, span};
 use super::{Page, in_keys, sections, widgets};
-use crate::change::Status;
+use crate::change::{Plan, Status};
 use crate::fleet::Verdict;
 use crate::journal::{Route, Work};
 use crate::report::{self, Section, Tone, Topic};
@@ -30,7 +30,7 @@ pub fn page(app: &App, review: &Review, width: usize) -> Page {
     all.iter_mut().for_each(in_keys::section);
     let is_first = |section: &Section| matches!(section.topic, Topic::Summary | Topic::Comparison | Topic::Checks);
     let (first, rest): (Vec<Section>, Vec<Section>) = all.into_iter().partition(is_first);
-    let left = |width| what_to_decide(&first, plan.route, theme, width);
+    let left = |width| what_to_decide(&first, plan, theme, width);
     let right = |width| rest.iter().map(|it| sections::titled(it, theme, width)).collect();
     Page {
         title: widgets::title(app, what, &plan.group.id).into(),
@@ -42,7 +42,7 @@ pub fn page(app: &App, review: &Review, width: usize) -> Page {
 }
 
 /// The change, the choice of route and the warnings, packed to fit the first screen; then the rest of the summary.
-fn what_to_decide(all: &[Section], route: Route, theme: &Theme, width: usize) -> Vec<Vec<Line>> {
+fn what_to_decide(all: &[Section], plan: &Plan, theme: &Theme, width: usize) -> Vec<Vec<Line>> {
     let Some((summary, others)) = all.split_first() else { return Vec::new() };
     let about = |topic| others.iter().filter(move |section| section.topic == topic);
     let has_choice = about(Topic::Comparison).next().is_some();
@@ -54,13 +54,14 @@ fn what_to_decide(all: &[Section], route: Route, theme: &Theme, width: usize) ->
     let can_wait = |line: &report::Line| match line.label.as_str() {
         "cost" | "owner" | "undo" | "sizes" => true,
         // The comparison says as much.
-        "route" | "nodes" => has_choice,
+        "route" => has_choice,
+        "nodes" => has_choice && plan.replacement().is_none_or(|new| new.nodes as usize == plan.nodes_replaced),
         _ => false,
     };
     let (later, now) = summary.lines.iter().cloned().partition(can_wait);
     let [now, later] = [now, later].map(|lines| Section { lines, ..summary.clone() });
     let mut top = sections::lines(&now, theme, width);
-    top.extend(about(Topic::Comparison).flat_map(|it| comparison(it, route, theme, width)));
+    top.extend(about(Topic::Comparison).flat_map(|it| comparison(it, plan.route, theme, width)));
     top.extend(about(Topic::Checks).flat_map(titled));
     vec![top, titled(&later)]
 }
