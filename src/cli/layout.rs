@@ -55,12 +55,15 @@ fn wrapping_widths<const N: usize>(rows: &[[String; N]]) -> Option<[usize; N]> {
     const NARROWEST: usize = 13;
     /// A longer word is a generated suffix and no instance type, so it may be broken.
     const LONGEST_WORD: usize = 20;
+    let room = line_width();
+    if room == usize::MAX {
+        return Some([room; N]);
+    }
     let widest = |measure: fn(&str) -> usize| -> [usize; N] {
         std::array::from_fn(|at| rows.iter().map(|row| measure(&row[at])).max().unwrap_or(0))
     };
     let (whole, words) = (widest(UnicodeWidthStr::width), widest(wrap::longest_piece));
     let capped = |most: usize| std::array::from_fn(|at| whole[at].min(most.max(words[at].min(LONGEST_WORD))));
-    let room = line_width();
     let fits = |widths: &[usize; N]| {
         widths.iter().filter(|width| **width > 0).map(|width| width + 2).sum::<usize>().saturating_sub(2) <= room
     };
@@ -69,7 +72,7 @@ fn wrapping_widths<const N: usize>(rows: &[[String; N]]) -> Option<[usize; N]> {
 
 /// Whether [`table`] can make the rows fit.
 pub fn can_wrap<const N: usize>(rows: &[[String; N]]) -> bool {
-    line_width() == usize::MAX || wrapping_widths(rows).is_some()
+    wrapping_widths(rows).is_some()
 }
 
 /// As [`columns`], with each row as the lines that it takes once its cells are wrapped to fit the terminal.

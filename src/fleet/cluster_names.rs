@@ -21,15 +21,17 @@ pub fn telling_parts<'a>(names: &BTreeSet<&'a str>) -> HashMap<&'a str, String> 
     }
     // A lone digit or letter tells, but says nothing.
     let tells = |run: &&str| run.len() > 1 && owners.get(run) == Some(&1);
-    let part = |name: &'a str| {
+    // Beside other clusters, nobody should have to guess which one is production.
+    let has_others = !names.iter().all(|name| is_production(name));
+    let mut parts: Vec<(&str, String, String)> = Vec::new();
+    for &name in names {
         let part = runs(name).into_iter().find(tells).filter(|_| name.len() > SHORT).unwrap_or(name);
-        // Beside other clusters, nobody should have to guess which one is production.
         let marked = format!("prod-{part}");
-        let hides_production = is_production(name) && !is_production(part) && !owners.contains_key(marked.as_str());
-        if hides_production && !names.iter().all(|it| is_production(it)) { marked } else { part.to_owned() }
-    };
-    let with_clip = |name: &&'a str| (*name, part(name), clipped(&part(name)));
-    let parts: Vec<(&str, String, String)> = names.iter().map(with_clip).collect();
+        let hides_production = has_others && is_production(name) && !is_production(part);
+        let part = if hides_production && !owners.contains_key(marked.as_str()) { marked } else { part.to_owned() };
+        let clip = clipped(&part);
+        parts.push((name, part, clip));
+    }
     let briefest = |(name, part, clip): &(&'a str, String, String)| {
         let is_clear = parts.iter().all(|(other, _, theirs)| other == name || theirs != clip);
         (*name, if part.len() > SHORT && is_clear { clip.clone() } else { part.clone() })

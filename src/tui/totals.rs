@@ -42,14 +42,14 @@ impl Totals {
             oldest_read: groups.iter().filter_map(|it| it.group().read_at).min(),
             any_declared: groups.iter().any(|it| it.row.declared.is_some()),
             any_asg_differs: codes.any(|code| Code::OF_ASG_EDIT.contains(&code)),
-            longest_differing_type: groups.iter().filter_map(|it| differing_type(it)).max().unwrap_or(0),
+            longest_differing_type: groups.iter().filter_map(|it| length_of_differing_type(it)).max().unwrap_or(0),
             weighted: those(|it| it.group().capacity.is_some_and(|capacity| capacity.weighted)),
             worsened: those(|it| it.worsened_at.is_some()),
         }
     }
 }
 
-fn differing_type(tracked: &Tracked) -> Option<usize> {
+fn length_of_differing_type(tracked: &Tracked) -> Option<usize> {
     let requested = tracked.group().requested.types()?;
     let others = [tracked.row.declared_types(), tracked.group().effective.types()];
     if others.into_iter().flatten().all(|other| other == requested) {

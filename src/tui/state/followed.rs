@@ -103,14 +103,13 @@ impl Followed {
         self.entry.as_ref().is_some_and(Entry::is_aborting)
     }
 
-    /// False once it is known to be too late. An abort checks that again for itself.
-    pub fn can_abort(&self) -> bool {
-        match (&self.outcome, &self.entry) {
-            (_, Some(entry)) if !entry.is_unfinished() || entry.is_aborting() => false,
-            (Some(Ok(Outcome { standing: Some(standing), .. })), Some(_)) => standing.can_abort,
-            (_, Some(entry)) => !(self.running && (entry.accepted(Step::StartUpdate) || entry.sent(Step::DeleteOld))),
-            (_, None) => false,
+    /// Whether an unfinished change is known to be past aborting. An abort checks that again for itself.
+    pub fn is_too_late_to_abort(&self) -> bool {
+        if let Some(Ok(Outcome { standing: Some(standing), .. })) = &self.outcome {
+            return !standing.can_abort;
         }
+        let is_final = |entry: &Entry| entry.accepted(Step::StartUpdate) || entry.sent(Step::DeleteOld);
+        self.running && self.entry.as_ref().is_some_and(is_final)
     }
 
     /// The commands that the pause asks the operator to run.

@@ -263,7 +263,9 @@ fn run_offer(run: &Followed, action: Action) -> Offer {
     match action {
         Action::Resume => shown_if(unfinished && !run.running, "Only a change that has stopped can be resumed."),
         Action::Abort if !unfinished || run.is_aborting() => Offer::Absent(Some("There is nothing to abort.")),
-        Action::Abort => shown_if(!run.running || run.can_abort(), "It is too late to abort this change."),
+        Action::Abort if run.running && run.is_too_late_to_abort() => {
+            Offer::Absent(Some("It is too late to abort this change."))
+        }
         Action::CopyCommands => shown_if(!run.by_hand().is_empty(), "There are no commands to run by hand."),
         Action::DeleteOld => shown_if(run.awaits_deletion(), "No drained group is waiting to be deleted."),
         Action::Undo => shown_if(!run.running && run.entry.as_ref().is_some_and(can_undo), CANNOT_UNDO),

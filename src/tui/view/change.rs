@@ -243,7 +243,7 @@ fn next_step(app: &App, run: &Followed, width: usize) -> Vec<Line> {
         _ if run.needs().is_empty() && !run.by_hand().is_empty() => {
             format!("Run the commands under By hand ({copy} copies them). After that, {resume} resumes this change.")
         }
-        _ if run.needs().is_empty() && !run.can_abort() => format!("{resume} resumes this change."),
+        _ if run.needs().is_empty() && run.is_too_late_to_abort() => format!("{resume} resumes this change."),
         _ if run.needs().is_empty() => format!("{resume} resumes this change; {abort} takes it back."),
         _ => {
             let go_on = if run.awaits_deletion() { delete } else { resume.clone() };

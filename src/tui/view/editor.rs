@@ -171,9 +171,9 @@ pub fn page(app: &App, editor: &Editor, width: usize, height: usize) -> Page {
         }
     };
     let about = format!(" · {} · {}", group.purchase, details::order_in_words(group));
-    let name = app.board.name_within(&group.id, width.saturating_sub("Edit ".len() + about.len()));
+    let title = widgets::title_within(app, "Edit", &group.id, width.saturating_sub("Edit ".len() + about.len()));
     Page {
-        title: vec![span(format!("Edit {name}"), theme.heading), span(about, theme.muted)].into(),
+        title: vec![title, span(about, theme.muted)].into(),
         note: Line::default(),
         body,
         foot,

@@ -115,6 +115,10 @@ pub fn at_most(mut lines: Vec<Line>, height: usize, more: &str, theme: &Theme) -
 
 /// `Edit prod/web`. A long name leaves room for what follows it in the title.
 pub fn title(app: &App, verb: &str, group: &GroupId) -> Span<'static> {
-    let room = usize::from(app.size.width).saturating_sub(verb.len() + 36);
+    title_within(app, verb, group, usize::from(app.size.width).saturating_sub(verb.len() + 36))
+}
+
+/// The same, with `room` for the name.
+pub fn title_within(app: &App, verb: &str, group: &GroupId, room: usize) -> Span<'static> {
     span(format!("{verb} {}", app.board.name_within(group, room)).trim_start(), app.theme.heading)
 }
